@@ -1,0 +1,1 @@
+"""The `bellmark` command: a thin door to the Python calls."""

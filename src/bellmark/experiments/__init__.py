@@ -1,0 +1,1 @@
+"""Arms by seeds: scheduling, scoring against the optimum, and statistics."""

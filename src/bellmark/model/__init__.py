@@ -1,0 +1,1 @@
+"""The immutable, validated decision problem, with its labels, policies and graph structure."""

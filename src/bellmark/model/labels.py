@@ -1,0 +1,69 @@
+"""What users call their states and actions. Everything past this edge works in numbers."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bellmark.core.arrays import Array
+from bellmark.core.errors import BellmarkError, suggestion
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The names of things numbered from 0, as one column for each field.
+
+    A plain label has the single field `kind`; a grid's states have `row` and `column`.
+    """
+
+    kind: str  # "state" or "action"
+    columns: Mapping[str, Array]
+    originals: Sequence[Hashable] | None = None  # the user's own objects, where there were any
+
+    @classmethod
+    def numbered(cls, kind: str, count: int) -> "Labels":
+        return cls(kind, {kind: np.arange(count)})
+
+    @classmethod
+    def named(cls, kind: str, names: Sequence[str]) -> "Labels":
+        return cls(kind, {kind: np.array(names, dtype=object)})
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __getitem__(self, number: int) -> Any:
+        """The label of a number: the user's object, a plain value, or a tuple of fields."""
+        if self.originals is not None:
+            return self.originals[number]
+        fields = self._fields(number)
+        return fields[0] if len(fields) == 1 else fields
+
+    def text(self, number: int) -> str:
+        """The label as it is printed and typed, with commas between fields: `0,3`."""
+        return ",".join(map(str, self._fields(number)))
+
+    def index(self, label: object) -> int:
+        """The number of a label, given as itself or as its text."""
+        typed = ",".join(map(str, label)) if isinstance(label, tuple | list) else str(label)
+        if self.originals is not None and isinstance(label, Hashable) and label in self._by_object:
+            return self._by_object[label]
+        for text in (typed, ",".join(field.strip() for field in typed.strip("() ").split(","))):
+            if text in self._by_text:
+                return self._by_text[text]
+        form = f"Write it as {','.join(self.columns)}. " if len(self.columns) > 1 else ""
+        hint = form + suggestion(typed, self._by_text, most=8)
+        raise BellmarkError(f"There is no {self.kind} {typed!r}. {hint}")
+
+    def _fields(self, number: int) -> tuple[Any, ...]:
+        return tuple(column.item(number) for column in self.columns.values())
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        columns = [map(str, column.tolist()) for column in self.columns.values()]
+        return {",".join(row): number for number, row in enumerate(zip(*columns, strict=True))}
+
+    @cached_property
+    def _by_object(self) -> dict[Hashable, int]:
+        return {label: number for number, label in enumerate(self.originals or ())}

@@ -1,0 +1,1 @@
+"""Grids, tables, arrays, functions and Gymnasium environments, to and from the model."""

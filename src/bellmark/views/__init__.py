@@ -1,0 +1,1 @@
+"""Results as people read them. Computes no figure that a result lacks."""
