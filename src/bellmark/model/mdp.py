@@ -3,16 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Indices, Mask
 from bellmark.model.labels import Labels
 
+if TYPE_CHECKING:
+    import gymnasium
+    import polars as pl
+
 
 @dataclass(frozen=True, eq=False)
 class GridLayout:
-    """How to draw a problem whose states have the fields `row` and `column`."""
+    """How to draw a problem whose states are the cells of a map."""
 
     rows: tuple[str, ...]  # the map, one character a cell
     state_at: Indices  # (rows, columns); -1 where the cell is no state, as for a wall
@@ -45,7 +51,7 @@ class MDP:
     gamma: float
     max_steps: int  # where a sampled episode is cut off; no part of the objective
     horizon: int | None  # a real deadline
-    reward_noise: float = 0.0  # standard deviation of Gaussian noise on every sampled reward
+    reward_noise: Floats | None = None  # (pairs,) standard deviation of Gaussian noise on rewards
     reward_spread: float = 0.0  # a family: each seed shifts each pair's reward by N(0, spread²)
     name: str = "problem"
     grid: GridLayout | None = None
@@ -121,3 +127,27 @@ class MDP:
     def describe_pair(self, pair: int) -> str:
         state, action = int(self.pair_state[pair]), int(self.pair_action[pair])
         return f"state {self.states.text(state)!r}, action {self.actions.text(action)!r}"
+
+    def to_table(self) -> "pl.DataFrame":
+        """A row for each outcome, with the start, goals and gamma, as `from_table` reads it."""
+        from bellmark.sources.export import to_table
+
+        return to_table(self)
+
+    def to_arrays(self, *, dense: bool = False) -> dict[str, Any]:
+        """The keywords of `from_arrays`: P is sparse (S*A, S), or with `dense`, (S, A, S)."""
+        from bellmark.sources.export import to_arrays
+
+        return to_arrays(self, dense=dense)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a .csv, .tsv, .parquet, .xlsx or .npz file that `load` reads."""
+        from bellmark.sources.export import save
+
+        save(self, path)
+
+    def to_gymnasium(self) -> "gymnasium.Env[Any, Any]":
+        """An environment that samples this problem, with `action_mask` in its info."""
+        from bellmark.sources.model_env import ModelEnv
+
+        return ModelEnv(self)
