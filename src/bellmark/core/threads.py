@@ -1,0 +1,50 @@
+"""Running compiled kernels on several cores, or beside a thread that Ctrl-C can reach.
+
+These are plain threads, which unlike Numba's own are safe under concurrent callers and `fork`.
+"""
+
+import functools
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+LEAST_WORK = 150_000  # multiplications that repay waking a thread
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_parts(task: Callable[..., Result], count: int, work: int, *arguments: Any) -> list[Result]:
+    """`task(*arguments, begin, end)` over parts of `range(count)`, as many as `work` repays."""
+    if work < 2 * LEAST_WORK:
+        return [task(*arguments, 0, count)]
+    parts = min(cores(), work // LEAST_WORK)
+    cuts = [count * part // parts for part in range(parts + 1)]
+    pool = _pool(os.getpid())
+    others = [pool.submit(task, *arguments, *cuts[part : part + 2]) for part in range(1, parts)]
+    return [task(*arguments, *cuts[:2]), *(other.result() for other in others)]
+
+
+def interruptibly(task: Callable[..., Result], *arguments: Any) -> Result:
+    """Run one long native call so that Ctrl-C returns at once, leaving the call to end unheeded."""
+    future: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(task(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future.result()
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, because a forked child inherits none of the threads."""
+    return ThreadPoolExecutor(cores(), thread_name_prefix="bellmark")

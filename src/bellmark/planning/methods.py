@@ -1,0 +1,116 @@
+"""The textbook methods, for teaching and for cross-checks. Each makes an estimate to certify."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from bellmark.core.arrays import Floats, Indices
+from bellmark.core.compiled import kernel
+from bellmark.core.errors import BellmarkError
+from bellmark.core.progress import progress
+from bellmark.core.threads import interruptibly
+from bellmark.model.rows import Rows
+from bellmark.planning.auto import estimate
+from bellmark.planning.backup import FUSED, Backup, Problem, backup, best_pair
+from bellmark.planning.certificate import Estimate, settled
+from bellmark.planning.policy_iteration import ending_choice, policy_iteration
+
+MOST_SWEEPS = 300_000
+POLICY_SWEEPS = 20
+
+Update = Callable[[Problem, Floats, Backup], Floats]
+
+
+def converging(
+    problem: Problem, name: str, update: Update, tolerance: float, cost: int = 1
+) -> Iterator[tuple[Floats, Backup]]:
+    """Values from 0 onward, each with its backup, until they settle. An update is `cost` sweeps."""
+    values, most = np.zeros(problem.rows.n_states + 1), MOST_SWEEPS + 10 * problem.rows.n_states
+    for _ in range(most // cost):
+        step = backup(problem, values)
+        yield values, step
+        if settled(problem, step, tolerance):
+            return
+        values = update(problem, values, step)
+    raise BellmarkError(
+        f"The method {name!r} did not converge in {most:,} sweeps, because this problem forgets "
+        "its past too slowly. Use the method 'auto' or 'policy-iteration'."
+    )
+
+
+def synchronous(problem: Problem, values: Floats, step: Backup) -> Floats:
+    return values + step.residual
+
+
+def _in_place(problem: Problem, values: Floats, step: Backup) -> Floats:
+    values = values.copy()
+    _sweep_in_place(problem.rows, problem.leak, values)
+    return values
+
+
+def _with_policy_sweeps(problem: Problem, values: Floats, step: Backup) -> Floats:
+    chain, values = problem.following(step.choice), values + step.residual
+    for _ in range(POLICY_SWEEPS):
+        values += backup(chain, values).residual
+    return values
+
+
+@kernel(fastmath=FUSED)
+def _sweep_in_place(rows: Rows, leak: float, values: Floats) -> None:
+    for state in range(len(values) - 1):
+        if rows.first_pair[state] < rows.first_pair[state + 1]:
+            values[state] += best_pair(rows, leak, values, state)[0]
+
+
+def _iterate(name: str, update: Update, cost: int, problem: Problem, tolerance: float) -> Estimate:
+    with progress(f"Sweeping by {name}") as report:
+        for count, last in enumerate(converging(problem, name, update, tolerance, cost)):  # noqa: B007
+            report(count)
+    return Estimate(*last, name)
+
+
+def first_policy(problem: Problem) -> Indices:
+    """The greediest for immediate reward, among those that end where they must."""
+    return ending_choice(problem, backup(problem, np.zeros(problem.rows.n_states + 1)).choice)
+
+
+def _policy_iteration(problem: Problem, tolerance: float) -> Estimate:
+    last = policy_iteration(problem, first_policy(problem))
+    return Estimate(last.values, last.backup, "policy-iteration")
+
+
+def _linear_program(problem: Problem, tolerance: float) -> Estimate:
+    """The least values that no backup raises."""
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    rows, count, leak = problem.rows, problem.rows.n_states, problem.leak
+    shape, pairs = (len(rows.reward), count + 1), np.arange(len(rows.reward))
+    moves = sparse.csr_array((rows.probability, rows.successor, rows.first_outcome), shape=shape)
+    own = sparse.csr_array((np.ones(len(pairs)), (pairs, rows.per_pair(np.arange(count)))), shape)
+    free = np.append(rows.live, False)
+    change, cost = ((1 - leak) * moves - own)[:, free], np.ones(free.sum())
+    values, scale = np.zeros(count + 1), abs(rows.reward).max(initial=0)
+    if scale:
+        result = interruptibly(
+            lambda: linprog(cost, change, -rows.reward / scale, bounds=(None, None))
+        )
+        if not result.success:
+            raise BellmarkError(
+                f"The linear program failed: {result.message} Use the method 'auto'."
+            )
+        values[free] = result.x * scale
+    return Estimate(values, backup(problem, values), "linear-programming")
+
+
+METHODS: dict[str, Callable[[Problem, float], Estimate]] = {
+    "auto": estimate,
+    "value-iteration": partial(_iterate, "value-iteration", synchronous, 1),
+    "gauss-seidel": partial(_iterate, "gauss-seidel", _in_place, 1),
+    "policy-iteration": _policy_iteration,
+    "modified-policy-iteration": partial(
+        _iterate, "modified-policy-iteration", _with_policy_sweeps, POLICY_SWEEPS
+    ),
+    "linear-programming": _linear_program,
+}
