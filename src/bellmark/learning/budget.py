@@ -1,0 +1,37 @@
+"""How long each seed trains."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bellmark.core.errors import BellmarkError, check_count
+from bellmark.model.black_box import BlackBox
+from bellmark.model.mdp import MDP
+
+MOST = 10**12
+BLACK_BOX_STEPS = 50_000
+
+
+@dataclass(frozen=True)
+class Budget:
+    unit: Literal["episodes", "steps"]
+    amount: int
+    is_default: bool = False
+
+
+def choose_budget(
+    problem: MDP | BlackBox, episodes: object, steps: object, step_cost: int
+) -> Budget:
+    if episodes is not None and steps is not None:
+        raise BellmarkError("Give the budget in episodes or in steps, not in both.")
+    if episodes is not None:
+        return Budget("episodes", check_count("episodes", episodes, 1, MOST))
+    if steps is not None:
+        return Budget("steps", check_count("steps", steps, 1, MOST))
+    if isinstance(problem, BlackBox):
+        return Budget("steps", BLACK_BOX_STEPS, is_default=True)
+    return Budget("steps", default_steps(problem.n_pairs) // step_cost, is_default=True)
+
+
+def default_steps(n_pairs: int) -> int:
+    """15,000 steps a pair up to 4 million; then 1,000 a pair up to 40 million."""
+    return min(15_000 * n_pairs, max(4_000_000, min(1_000 * n_pairs, 40_000_000)))

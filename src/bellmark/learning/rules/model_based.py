@@ -1,0 +1,179 @@
+"""Learners that plan on a model of their own making. None of them sees the true one."""
+
+import math
+from typing import Any
+
+from bellmark.learning.experience import Experience
+from bellmark.learning.pair_queue import PairQueue
+from bellmark.learning.rows import largest
+from bellmark.learning.rules.one_step import QLearning
+from bellmark.learning.settings import count, fixed, number, setting
+from bellmark.learning.task import Step, Task
+from bellmark.learning.value_learner import ExploringLearner, initial_value
+
+
+class DynaQ(QLearning):
+    """Q-learning that also learns from `planning` imagined steps after each real one."""
+
+    name = "dyna-q"
+
+    planning: int = setting(10, count(0, 10**5))
+    replay: int | None = fixed(None)
+    replay_size: int | None = fixed(None)
+
+    def step_cost(self) -> int:
+        return 1 + self.planning
+
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        self.model = Experience(task)
+
+    def update(self, step: Step) -> None:
+        self.learn(step)
+        self.model.add(step)
+        for _ in range(self.planning):
+            self.learn(self.model.imagine(self.rng))
+
+
+class PrioritizedSweeping(ExploringLearner):
+    """Plans backward from whatever changed most, with up to `planning` backups a step."""
+
+    name = "prioritized-sweeping"
+
+    planning: int = setting(5, count(1, 10**5))
+    threshold: float | None = setting(None, number(0))
+
+    def defaults(self, task: Task) -> dict[str, Any]:
+        return super().defaults(task) | {"threshold": 1e-5 * task.reward_scale}
+
+    def step_cost(self) -> int:
+        return 20
+
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        self.model, self.queue = Experience(task), PairQueue(task)
+        self.least_change = self.threshold or 0.0
+
+    def update(self, step: Step) -> None:
+        self.model.add(step)
+        self.reconsider(step.state, step.action)
+        for _ in range(self.planning):
+            if not self.queue.size:
+                break
+            state, action = self.queue.pop()
+            before = self.best(state)
+            self.q[state, action] = self.target(state, action)
+            number = self.model.entering[state]
+            while number and self.best(state) != before:
+                outcome = self.model.outcomes[number]
+                self.reconsider(outcome.state, outcome.action)
+                number = outcome.fellow
+
+    def reconsider(self, state: int, action: int) -> None:
+        change = abs(self.target(state, action) - self.q[state, action])
+        if change > self.least_change:
+            self.queue.push(state, action, change)
+
+    def target(self, state: int, action: int) -> float:
+        return self.model.backup(self, state, action)
+
+
+class RMax(PrioritizedSweeping):
+    """Takes a pair to be the best possible until it was tried `known` times; acts greedily."""
+
+    name = "r-max"
+    default_epsilon = 0.0
+
+    initial_q: float | str = setting("optimistic", initial_value)
+    planning: int = setting(20, count(1, 10**5))
+    known: int = setting(20, count(1, 10**9))
+
+    def step_cost(self) -> int:
+        return 40
+
+    def target(self, state: int, action: int) -> float:
+        if self.model.tries[state, action] < self.known:
+            return self.q[state, action]
+        return self.model.backup(self, state, action)
+
+
+class PosteriorSampling(PrioritizedSweeping):
+    """PSRL: each episode, draws a plausible model and follows its best policy.
+
+    A pair's outcomes have a Dirichlet posterior. The prior counts as one more outcome, with a
+    random next state and reward. Q is the plan on the counts alone.
+    """
+
+    name = "psrl"
+
+    sweeps: int = setting(30, count(1, 10**4))
+    epsilon: float | str | None = fixed(0.0)
+    exploration: Any = fixed(None)
+
+    def step_cost(self) -> int:
+        return 80
+
+    def behaviour(self, memory: Any, greedy: Any) -> None:
+        return None
+
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        self.low, self.high = task.reward_range or (-1.0, 1.0)
+        self.prior_discount = 0.0 if task.is_bandit else task.gamma
+        self.acts = ~task.terminal
+        self.drawn_q, self.drawn_value = task.action_values(), task.table(task.n_states)
+        self.drawn_reward, self.prior_weight = task.pair_table(), task.pair_table()
+        self.prior_state = task.pair_table(dtype="u4")
+        self.weight = task.table(*self.model.outcomes.shape)
+
+    def choose(self, state: int) -> int:
+        return self.argmax(self.drawn_q[state])
+
+    def begin_episode(self, state: int) -> None:
+        n_states, n_actions = self.q.shape
+        for state in range(n_states):
+            self.drawn_value[state] = self.best(state)
+            for action in range(n_actions):
+                self.draw_pair(state, action)
+        for sweep in range(self.sweeps):
+            change = 0.0
+            for turn in range(n_states):
+                state = turn if sweep % 2 else n_states - 1 - turn
+                if self.acts[state]:
+                    change = max(change, self.plan_state(state))
+            if change <= self.least_change:
+                break
+
+    def draw_pair(self, state: int, action: int) -> None:
+        total = prior = self.rng.gamma(1.0)
+        reward = prior * (self.low + (self.high - self.low) * self.rng.uniform())
+        number = self.model.first[state, action]
+        while number:
+            outcome = self.model.outcomes[number]
+            weight = self.weight[number] = self.rng.gamma(outcome.count)
+            doubt = math.sqrt(outcome.squares) / outcome.count
+            reward += weight * (outcome.reward + (doubt * self.rng.normal() if doubt else 0.0))
+            total, number = total + weight, outcome.sibling
+        number = self.model.first[state, action]
+        while number:
+            outcome = self.model.outcomes[number]
+            self.weight[number] *= 0.0 if outcome.terminated else self.gamma / total
+            number = outcome.sibling
+        self.drawn_reward[state, action] = reward / total
+        self.prior_weight[state, action] = self.prior_discount * prior / total
+        self.prior_state[state, action] = self.rng.below(len(self.q))
+
+    def plan_state(self, state: int) -> float:
+        """Back one state up in the drawn model, and return how far its value moved."""
+        for action in range(len(self.q[state])):
+            if self.allows(state, action):
+                unseen = self.drawn_value[self.prior_state[state, action]]
+                total = self.drawn_reward[state, action] + self.prior_weight[state, action] * unseen
+                number = self.model.first[state, action]
+                while number:
+                    outcome = self.model.outcomes[number]
+                    total += self.weight[number] * self.drawn_value[outcome.next_state]
+                    number = outcome.sibling
+                self.drawn_q[state, action] = total
+        before, self.drawn_value[state] = self.drawn_value[state], largest(self.drawn_q[state])
+        return abs(self.drawn_value[state] - before)

@@ -1,0 +1,107 @@
+"""Policy gradient on a softmax table (Sutton and Barto, chapter 13). `q` holds the preferences."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from bellmark.core.arrays import Floats
+from bellmark.learning.learner import Learner
+from bellmark.learning.rows import sample, softmax
+from bellmark.learning.schedules import Rate, rate, schedule
+from bellmark.learning.settings import setting
+from bellmark.learning.task import Step, Task
+from bellmark.learning.trail import Trail
+
+
+class PolicyGradient(Learner):
+    """A softmax policy, and a table of state values to judge it by."""
+
+    stochastic = True
+    unit_alpha: ClassVar[float] = 0.1  # the default step size where the largest reward is 1
+
+    alpha: Rate | None = setting(None, rate(0, 1e12))
+    critic_alpha: Rate | None = setting(None, rate(0, 1))
+
+    def defaults(self, task: Task) -> dict[str, Any]:
+        alpha = float(f"{self.unit_alpha / task.reward_scale:.2g}")
+        return {"alpha": alpha, "critic_alpha": "visits" if task.is_bandit else 0.1}
+
+    def step_cost(self) -> int:
+        return 2
+
+    def behaviour(self, memory: Callable[..., Any], greedy: Floats) -> Floats:
+        from scipy import special
+
+        return special.softmax(memory("q"), axis=-1)
+
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        self.step_size = schedule(self.alpha, task, per_action=False)
+        self.critic_step_size = schedule(self.critic_alpha, task, per_action=False)
+        self.value, self.chances = task.table(task.n_states), task.action_row()
+
+    def choose(self, state: int) -> int:
+        softmax(self.q[state], 1.0, self.chances)
+        return sample(self.chances, self.rng.uniform())
+
+    def pace(self, spent: float) -> None:
+        self.step_size.pace(spent)
+        self.critic_step_size.pace(spent)
+
+    def future(self, step: Step) -> float:
+        return 0.0 if step.terminated else self.value[step.next_state]
+
+    def criticise(self, state: int, target: float) -> float:
+        """Move the state's value toward `target`, and return by how much the target beat it."""
+        error = target - self.value[state]
+        self.value[state] += self.critic_step_size.visit(state, 0) * error
+        return error
+
+    def ascend(self, step: Step, signal: float) -> None:
+        """Add alpha * signal * the gradient of ln pi(action | state); `chances` must hold pi."""
+        row, size = self.q[step.state], self.step_size.visit(step.state, 0) * signal
+        for action in range(len(row)):
+            row[action] += size * ((action == step.action) - self.chances[action])
+
+
+class Reinforce(PolicyGradient):
+    """Makes each action likelier in proportion to the return after it, less a baseline."""
+
+    name = "reinforce"
+    unit_alpha = 0.02
+
+    baseline: bool = True
+
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        self.trail = Trail(task, task.longest_episode)
+
+    def update(self, step: Step) -> None:
+        self.trail.keep(self.clock.age - 1, step)
+
+    def end_episode(self, last: Step) -> None:
+        self.trail.turn_rewards_into_returns(0, self.clock.age, self.future(last))
+        weight = 1.0
+        for time in range(self.clock.age):
+            step = self.trail.at(time)
+            advantage = self.criticise(step.state, step.reward)
+            softmax(self.q[step.state], 1.0, self.chances)
+            self.ascend(step, weight * (advantage if self.baseline else step.reward))
+            weight *= self.gamma
+
+
+class ActorCritic(PolicyGradient):
+    """Makes each action likelier in proportion to the critic's one-step error."""
+
+    name = "actor-critic"
+
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        self.weight = 1.0
+
+    def begin_episode(self, state: int) -> None:
+        self.weight = 1.0
+
+    def update(self, step: Step) -> None:
+        error = self.criticise(step.state, step.reward + self.gamma * self.future(step))
+        self.ascend(step, self.weight * error)
+        self.weight *= self.gamma

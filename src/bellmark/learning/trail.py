@@ -1,0 +1,29 @@
+"""The latest steps of an episode, for the rules that wait for returns."""
+
+from bellmark.learning.engine.part import Part
+from bellmark.learning.task import STEP, Step, Task
+
+
+class Trail(Part):
+    def __init__(self, task: Task, length: int) -> None:
+        room = 1 << (min(length, task.longest_episode) - 1).bit_length()
+        self.steps = task.table(room, dtype=STEP)
+        self.wrap, self.gamma = room - 1, task.gamma
+
+    def at(self, time: int) -> Step:
+        """The step taken at `time`, counted from 0 in this episode."""
+        return self.steps[time & self.wrap]
+
+    def keep(self, time: int, step: Step) -> None:
+        self.steps[time & self.wrap] = step
+
+    def return_from(self, first: int, end: int, tail: float) -> float:
+        """The discounted rewards of times `first` to `end` - 1, and then the value `tail`."""
+        for time in range(end - 1, first - 1, -1):
+            tail = self.at(time).reward + self.gamma * tail
+        return tail
+
+    def turn_rewards_into_returns(self, first: int, end: int, tail: float) -> None:
+        for time in range(end - 1, first - 1, -1):
+            tail = self.return_from(time, time + 1, tail)
+            self.at(time).reward = tail

@@ -1,0 +1,78 @@
+"""Training over many seeds, without scoring."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bellmark.core.arrays import Floats, Indices
+from bellmark.core.errors import BellmarkError, check_count
+from bellmark.core.plain import plain
+from bellmark.learning.batch import Batch
+from bellmark.learning.budget import Budget
+from bellmark.learning.learner import Learner
+from bellmark.learning.plan import plan_training
+from bellmark.learning.workers import MOST_BYTES, run_batches
+from bellmark.model.black_box import BlackBox
+from bellmark.model.mdp import MDP
+
+MOST_SEEDS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Training:
+    learner: Learner  # with its defaults filled in
+    budget: Budget
+    q: Floats  # (seeds, S, A), or (seeds, horizon, S, A); -inf where forbidden
+    steps: Indices  # (seeds,)
+    episodes: Indices  # (seeds,) those that finished
+
+    def __repr__(self) -> str:
+        budget = f"{self.budget.amount:,} {self.budget.unit}"
+        return f"<Training of {self.learner.name}: {len(self.q):,} seeds, {budget} each>"
+
+    @property
+    def policy(self) -> Indices:
+        """(seeds, S) a greedy action in each state: the last of tied ones, or else the first."""
+        if self.learner.ties == "last":
+            return self.q.shape[-1] - 1 - self.q[..., ::-1].argmax(axis=-1)
+        return self.q.argmax(axis=-1)
+
+    def to_dict(self) -> dict[str, Any]:
+        learner = {"learner": self.learner.name, "settings": self.learner.settings()}
+        return plain(learner | {"steps": self.steps, "episodes": self.episodes, "q": self.q})
+
+
+def train(
+    problem: MDP | BlackBox,
+    learner: Learner | str = "q-learning",
+    *,
+    episodes: int | None = None,
+    steps: int | None = None,
+    seeds: int = 30,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Training:
+    """Train `seeds` independent runs, each for a budget of `episodes` or of `steps`.
+
+    A run depends on the root `seed` and on its own number alone.
+    """
+    plan = plan_training(problem, learner, episodes=episodes, steps=steps, seed=seed)
+    seeds = check_count("seeds", seeds, 1, MOST_SEEDS)
+    shape = (seeds, plan.task.n_states, plan.task.n_actions)
+    if (size := 8 * int(np.prod(shape))) > MOST_BYTES:
+        raise BellmarkError(
+            f"The tables of {seeds:,} seeds take {size / 2**30:,.1f} GiB, and the limit is "
+            f"{MOST_BYTES // 2**30} GiB. Use fewer seeds, or bellmark.run, which keeps no tables."
+        )
+    q = np.empty(shape)
+
+    def job(batch: Batch) -> Any:
+        batch.advance(plan.budget.amount)
+        q[batch.numbers.start : batch.numbers.stop] = batch.q()
+        return batch.tally
+
+    tally = np.concatenate(run_batches(plan, range(seeds), job, threads=threads))
+    if problem.horizon is not None:
+        q = q.reshape(seeds, problem.horizon, problem.n_states, -1)
+    return Training(plan.learner, plan.budget, q, tally["steps"], tally["episodes"])

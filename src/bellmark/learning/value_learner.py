@@ -1,0 +1,111 @@
+"""The bases of the learners of action values: a step size, and a rule for exploring."""
+
+import dataclasses
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, Self
+
+from bellmark.core.arrays import Floats
+from bellmark.core.errors import BellmarkError
+from bellmark.learning.exploration import EpsilonGreedy, Exploration, make_exploration
+from bellmark.learning.learner import Learner
+from bellmark.learning.schedules import Rate, rate, schedule
+from bellmark.learning.settings import number, setting
+from bellmark.learning.task import Step, Task
+
+
+def initial_value(name: str, value: Any) -> float | str:
+    return value if value == "optimistic" else number()(f'{name}, unless "optimistic",', value)
+
+
+class ExploringLearner(Learner):
+    """Keeps a table of action values, and acts by an exploration rule."""
+
+    default_epsilon: ClassVar[Rate] = "linear:1:0.1"
+
+    epsilon: Rate | None = setting(None, rate(0, 1))
+    exploration: Exploration | str | None = setting(None, make_exploration)
+    initial_q: float | str = setting(0.0, initial_value)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.epsilon is not None and self.exploration is not None:
+            raise BellmarkError(
+                f"epsilon sets epsilon-greedy exploration, but exploration is {self.exploration}. "
+                "Give only one of the two."
+            )
+
+    def defaults(self, task: Task) -> dict[str, Any]:
+        return {} if self.exploration else {"epsilon": self.default_epsilon}
+
+    def with_defaults(self, task: Task) -> Self:
+        learner = super().with_defaults(task)
+        if self.initial_q == "optimistic":
+            return dataclasses.replace(learner, initial_q=task.optimistic_value)
+        return learner
+
+    def behaviour(self, memory: Callable[..., Any], greedy: Floats) -> Floats | None:
+        return self.explorer.behaviour(partial(memory, "explorer"), memory("q"), greedy)
+
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        self.q = task.action_values(float(self.initial_q))
+        explorer = self.exploration or EpsilonGreedy(epsilon=self.epsilon or 0.0)
+        assert isinstance(explorer, Exploration)
+        self.explorer = explorer.prepared(task)
+
+    def choose(self, state: int) -> int:
+        return self.explorer.choose(self, state)
+
+    def pace(self, spent: float) -> None:
+        self.explorer.pace(spent)
+
+
+class ValueLearner(ExploringLearner):
+    """Moves action values toward targets by a step size. A new one needs only `update`."""
+
+    default_alpha: ClassVar[Rate] = "exponential:0.5:0.002"
+
+    alpha: Rate | None = setting(None, rate(0, 1))
+
+    def defaults(self, task: Task) -> dict[str, Any]:
+        return super().defaults(task) | {
+            "alpha": "visits" if task.is_bandit else self.default_alpha
+        }
+
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        self.step_size = schedule(self.alpha, task, per_action=True)
+
+    def pace(self, spent: float) -> None:
+        self.explorer.pace(spent)
+        self.step_size.pace(spent)
+
+    def move_toward(self, state: int, action: int, target: float) -> None:
+        """Q(s, a) += alpha (target - Q(s, a))"""
+        value = self.q[state, action]
+        self.q[state, action] = value + self.step_size.visit(state, action) * (target - value)
+
+
+class LookaheadLearner(ValueLearner):
+    """Chooses its next action before it learns from a step, as SARSA does."""
+
+    default_epsilon = "linear:1:0"  # its values are those of the exploring policy
+
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        self.next_action = task.action()
+
+    def begin_episode(self, state: int) -> None:
+        self.next_action = self.explorer.choose(self, state)
+
+    def choose(self, state: int) -> int:
+        return self.next_action
+
+    def look_ahead(self, step: Step) -> float:
+        """Choose the action that follows `step`, and return its value."""
+        if step.terminated:
+            return 0.0
+        action = self.explorer.choose(self, step.next_state)
+        self.next_action = action
+        return self.q[step.next_state, action]
