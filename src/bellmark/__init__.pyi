@@ -33,6 +33,12 @@ from .learning.train import Training as Training
 from .learning.train import train as train
 from .learning.value_learner import LookaheadLearner as LookaheadLearner
 from .learning.value_learner import ValueLearner as ValueLearner
+from .experiments.catalog import catalog as catalog
+from .experiments.predict import Prediction as Prediction
+from .experiments.predict import predict as predict
+from .experiments.results import RunResult as RunResult
+from .experiments.run import run as run
+from .experiments.sweep import sweep as sweep
 from .model.black_box import BlackBox as BlackBox
 from .model.mdp import MDP as MDP
 from .planning.evaluate import Evaluation as Evaluation
@@ -40,9 +46,13 @@ from .planning.evaluate import evaluate as evaluate
 from .planning.solution import Solution as Solution
 from .planning.solve import solve as solve
 from .planning.sweeps import sweeps as sweeps
+from .model.shaping import shape as shape
 from .sources.arrays import from_arrays as from_arrays
+from .sources.drawing import with_map as with_map
+from .sources.function import from_function as from_function
 from .sources.grid import from_grid as from_grid
 from .sources.gym import from_gymnasium as from_gymnasium
+from .sources.table import from_table as from_table
 from .worlds.load import load as load
 
 __version__: str

@@ -1,1 +1,1 @@
-"""The `bellmark` command: a thin door to the Python calls."""
+"""The command line: a thin layer, in which each command makes one Python call."""

@@ -1,1 +1,1 @@
-"""Arms by seeds: scheduling, scoring against the optimum, and statistics."""
+"""Arms and seeds: scheduling, scoring against the optimum, and statistics. Prints nothing."""

@@ -1,1 +1,1 @@
-"""Results as people read them. Computes no figure that a result lacks."""
+"""Terminal reports. They show what a result holds, and compute no figure that it lacks."""

@@ -1,0 +1,60 @@
+"""The `bellmark` command. Commands import the library only when they run, so help is quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+import bellmark
+from bellmark.cli.evaluate import evaluate
+from bellmark.cli.export import export
+from bellmark.cli.listing import list_all
+from bellmark.cli.run import run
+from bellmark.cli.solve import solve
+from bellmark.core.errors import BellmarkError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in solve, evaluate, run, export:
+    app.command()(command)
+app.command("list")(list_all)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"bellmark {bellmark.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _bellmark(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Solve decision problems exactly, and score learners against the optimum.
+
+    Start with `bellmark solve jackpot`, then `bellmark run jackpot`.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command, and exit with its status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every encoding has arrows
+    try:
+        app(arguments, prog_name="bellmark")
+    except BellmarkError as error:
+        from bellmark.views.text import printable
+
+        print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        sys.exit(BAD_INPUT)

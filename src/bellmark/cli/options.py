@@ -1,0 +1,147 @@
+"""The options that several commands share."""
+
+import functools
+import inspect
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import bellmark
+from bellmark.core.errors import BellmarkError
+
+Command = Callable[..., None]
+
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
+Tolerance = Annotated[float, Option(metavar="NUMBER", help="The largest error allowed in a value.")]
+Criterion = Annotated[
+    str | None, Option(metavar="average", help="Reward per step, in place of the return.")
+]
+States = Annotated[
+    list[str] | None,
+    Option("--state", metavar="STATE", help="Show this state's Q row and its arithmetic, as 0,0."),
+]
+Step = Annotated[
+    int, Option(metavar="N", show_default=False, help="Under a horizon, the step to show (from 0).")
+]
+
+
+def options_of(function: Callable[..., Any], name: str) -> Callable[[Command], Command]:
+    """Give a command the options of `function`, and pass it their result as `name`."""
+    shared = inspect.signature(function).parameters
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def combined(**given: Any) -> None:
+            result = function(**{key: given.pop(key) for key in shared})
+            command(**given, **{name: result})
+
+        parameters = [
+            parameter.replace(kind=parameter.KEYWORD_ONLY)
+            for key, own in inspect.signature(command).parameters.items()
+            for parameter in (shared.values() if key == name else [own])
+        ]
+        combined.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        combined.__annotations__ = {each.name: each.annotation for each in parameters}
+        return combined
+
+    return decorate
+
+
+def load_problem(
+    problem: Annotated[
+        str,
+        Argument(metavar="PROBLEM", help="A world's name, a file, file.py:function or gym:ID."),
+    ],
+    gamma: Annotated[float | None, Option(metavar="NUMBER", help="The discount, 0 to 1.")] = None,
+    max_steps: Annotated[
+        int | None, Option(metavar="N", help="Where a sampled episode is cut off.")
+    ] = None,
+    horizon: Annotated[
+        int | None, Option(metavar="N", help="A real deadline, and part of the objective.")
+    ] = None,
+    goal: Annotated[
+        list[str] | None, Option(metavar="STATE", help="A state that is a success; repeatable.")
+    ] = None,
+    start: Annotated[
+        list[str] | None, Option(metavar="STATE", help="A start state; repeatable.")
+    ] = None,
+    terminal: Annotated[
+        list[str] | None, Option(metavar="STATE", help="A terminal state; repeatable.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Any other setting of the problem, as slip=0.2."),
+    ] = None,
+) -> Any:
+    named = {"gamma": gamma, "max_steps": max_steps, "horizon": horizon}
+    states = {"goal": goal or None, "start": start or None, "terminal": terminal or None}
+    typed = {key: _typed(text) for key, text in pairs("--set", settings).items()}
+    return bellmark.load(problem, **merged(named | states, typed))
+
+
+def training(
+    alpha: Annotated[
+        str | None, Option(metavar="VALUES", help="The step size, or a schedule: linear:0.5:0.01.")
+    ] = None,
+    others: Annotated[
+        list[str] | None,
+        Option("--with", metavar="KEY=VALUES", help="Any other setting of the learner, as n=2,4."),
+    ] = None,
+    episodes: Annotated[int | None, Option(metavar="N", help="Episodes for each seed.")] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Or steps for each seed.")] = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="How many seeds to run.  [default: 30]")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The root seed.  [default: 0]")] = None,
+    threads: Annotated[
+        int | None, Option(metavar="N", help="Threads to train on.  [default: every core]")
+    ] = None,
+    checkpoints: Annotated[
+        int | None, Option(metavar="N", help="Points on the learning curve.")
+    ] = None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The learner's settings, and the keywords of the experiment, as far as they were given."""
+    budget = {"episodes": episodes, "steps": steps, "checkpoints": checkpoints}
+    keywords = merged(budget, {"seeds": seeds, "seed": seed, "threads": threads})
+    return merged({"alpha": alpha}, pairs("--with", others)), keywords
+
+
+def pairs(option: str, assignments: list[str] | None) -> dict[str, str]:
+    """`["slip=0.2"]` as `{"slip": "0.2"}`."""
+    found: dict[str, str] = {}
+    for assignment in assignments or []:
+        key, equals, value = (part.strip() for part in assignment.partition("="))
+        if not (key and equals and value):
+            raise BellmarkError(f"{option} takes KEY=VALUE with no spaces, not {assignment!r}.")
+        found = merged(found, {key: value})
+    return found
+
+
+def merged(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """The settings that either gives. None is not given, and both may not give the same one."""
+    given: dict[str, Any] = {}
+    for key, value in [*first.items(), *second.items()]:
+        if value is not None and given.setdefault(key, value) is not value:
+            raise BellmarkError(f"{key} is given twice. Give it once.")
+    return given
+
+
+def check_out(out: Path | None, *inputs: str) -> None:
+    """Refuse to write over a file that this command reads."""
+    for name in inputs:
+        if out is not None and out.exists() and Path(name).exists() and out.samefile(name):
+            raise BellmarkError(f"--out would write over the input {name}. Choose another name.")
+
+
+def _typed(text: str) -> Any:
+    """A number, true or false, or a JSON list; anything else stays text."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    try:
+        return json.loads(text)
+    except ValueError:
+        return float(text) if re.fullmatch(r"[+-]?(\.\d+|\d+\.)|\+\d+(\.\d+)?", text) else text

@@ -1,0 +1,65 @@
+"""From the figures of an arm's seeds to means with intervals."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from bellmark.core.arrays import Array
+from bellmark.core.statistics import UNBOUNDED, Range, Stat, approximate_mean, bounded_mean, share
+from bellmark.experiments.arm import Arm
+from bellmark.experiments.yardsticks import return_range
+
+MEANS = (
+    "greedy_return",
+    "greedy_score",
+    "length",
+    "success_rate",
+    "training_return",
+    "training_score",
+    "regret",
+    "stochastic_return",
+    "episodes_to_optimal",
+    "steps_to_optimal",
+)
+SHARES = {"optimal_share": "optimal", "near_optimal_share": "near_optimal"}
+
+
+def summarise(arm: Arm, figures: Mapping[str, Array]) -> dict[str, Stat | None]:
+    """Each figure's mean over the seeds that have it, or None where none does."""
+    certain, plausible = _ranges(arm, figures)
+    stats: dict[str, Stat | None] = dict.fromkeys([*MEANS, *SHARES])
+    for name in MEANS:
+        values = figures.get(name, np.empty(0))
+        if len(values := values[~np.isnan(values)]):
+            bounds = certain.get(name, UNBOUNDED)
+            if np.isfinite(bounds).all():
+                stats[name] = bounded_mean(values, bounds)
+            else:
+                stats[name] = approximate_mean(values, plausible.get(name, UNBOUNDED))
+    return stats | {name: share(figures[of]) for name, of in SHARES.items() if of in figures}
+
+
+def _ranges(arm: Arm, figures: Mapping[str, Array]) -> tuple[dict[str, Range], dict[str, Range]]:
+    """The true bounds of the greedy figures, and the ranges that others may be expected to keep."""
+    problem = arm.plan.problem
+    certain: dict[str, Range] = {"success_rate": (0, 1)}
+    if not arm.truths:
+        return certain | {"length": (1, problem.max_steps)}, {}
+    truth, steps = arm.truths[0], problem.max_steps
+    mdp, best = truth.mdp, truth.optimum["return"]
+    shortest = 1 - mdp.start[mdp.terminal].sum() if mdp.has_ending else steps
+    certain["length"] = (shortest, steps)
+    if mdp.reward_spread:
+        return certain, {}
+    limited, score = return_range(mdp, mdp.gamma, steps), return_range(mdp, 1, steps)
+    returns = (min(return_range(mdp, mdp.gamma, math.inf)[0], best), best)
+    certain |= {"greedy_return": returns, "stochastic_return": returns, "greedy_score": score}
+    finishing = (min(limited[0], best), best)
+    return certain, {
+        "greedy_return": finishing,
+        "stochastic_return": finishing,
+        "training_return": limited,
+        "training_score": score,
+        "regret": (0, figures["episodes"].max() * (limited[1] - limited[0])),
+    }

@@ -1,0 +1,71 @@
+"""From lists of settings to the learners that an experiment compares."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from bellmark.core.errors import BellmarkError
+from bellmark.learning.learner import Learner
+from bellmark.learning.registry import make_learner, make_predictor
+
+MOST_ARMS = 10_000
+
+Learners: TypeAlias = Learner | str | Sequence[Learner | str]
+
+
+def sweep(
+    learners: str | Sequence[str] = "q-learning", /, *, predicting: bool = False, **settings: object
+) -> list[Learner]:
+    """A learner for every combination: `sweep("q-learning,sarsa", epsilon=[0, 0.1])` gives four.
+
+    Each setting is a value, a list, or text with commas. One that only some of the learners have
+    applies to those alone. With `predicting`, the names are those of predictors.
+    """
+    make = make_predictor if predicting else make_learner
+    names = [str(name) for name in _choices("learner", learners)]
+    choices = {key.replace("-", "_"): _choices(key, value) for key, value in settings.items()}
+    grids = [choices] * len(names)
+    if len(names) > 1:
+        grids = _shared_out(choices, [make(name, {}).options() for name in names])
+    count = sum(math.prod(map(len, grid.values())) for grid in grids)
+    if count > MOST_ARMS:
+        raise BellmarkError(
+            f"This sweep has {count:,} arms, and the limit is {MOST_ARMS:,}. Give fewer values."
+        )
+    return [
+        make(name, dict(zip(grid, values, strict=True)))
+        for name, grid in zip(names, grids, strict=True)
+        for values in itertools.product(*grid.values())
+    ]
+
+
+def listed(learners: Learners, *, predicting: bool = False) -> list[Learner]:
+    """One or more learners, or their names, as a list of learners."""
+    given: list[Any] = list(learners) if isinstance(learners, list | tuple) else [learners]
+    if not given:
+        raise BellmarkError("The list of learners is empty. Give at least one.")
+    return [
+        learner
+        for item in given
+        for learner in (sweep(item, predicting=predicting) if isinstance(item, str) else [item])
+    ]
+
+
+def _shared_out(
+    choices: Mapping[str, list[object]], options: Sequence[Iterable[str]]
+) -> list[dict[str, list[object]]]:
+    """Each learner's own settings, and those that none has, for the first to refuse."""
+    unknown = choices.keys() - set().union(*options)
+    return [{key: choices[key] for key in choices if key in {*own, *unknown}} for own in options]
+
+
+def _choices(key: str, given: object) -> list[object]:
+    values: list[object]
+    if isinstance(given, str):
+        values = [part.strip() for part in given.split(",")]
+    else:
+        values = list(given) if isinstance(given, Iterable) else [given]
+    if not values or "" in values:
+        raise BellmarkError(f"{key} has an empty value in {given!r}. Write a list as 0,0.1,0.5.")
+    return values

@@ -1,0 +1,108 @@
+"""What a learner is measured against: the optimal policy and the random one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from bellmark.core.arrays import Floats
+from bellmark.core.progress import progress
+from bellmark.core.statistics import Range
+from bellmark.learning.plan import Plan
+from bellmark.model.mdp import MDP
+from bellmark.model.policy import pair_weights, uniform_weights
+from bellmark.planning.scoring import start_returns, within_steps
+from bellmark.planning.solution import Solution
+from bellmark.planning.solve import solve
+
+PRECISION = 1e-9  # of the optimum, relative to the largest reward
+
+# A policy's `return` has no cut-off. Its `score`, `length`, `success_rate`, `training_return`,
+# `training_score` and `regret_per_episode` are within `max_steps`. NaN means "does not apply".
+Figures: TypeAlias = dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Yardsticks:
+    """One model, solved."""
+
+    solution: Solution
+    shortfall: Floats  # (pairs,) V* less Q*: what taking each pair once costs
+    optimum: Figures
+    random: Figures
+
+    @property
+    def mdp(self) -> MDP:
+        return self.solution.mdp
+
+
+def measure_all(plan: Plan, seeds: int) -> list[Yardsticks]:
+    """None for a black box, one for a model, and for a family one for each seed."""
+    if not isinstance(plan.problem, MDP):
+        return []
+    if not plan.problem.reward_spread:
+        return [measure(plan.problem)]
+    members = []
+    with progress("Solving each seed's problem", seeds) as report:
+        for number in range(seeds):
+            members.append(measure(plan.member(number)))
+            report(number)
+    return members
+
+
+def measure(mdp: MDP) -> Yardsticks:
+    solution = solve(mdp, tolerance=PRECISION * (abs(mdp.pair_reward).max(initial=0) or 1))
+    with np.errstate(invalid="ignore"):
+        shortfall = solution.values[mdp.pair_state] - solution.q[mdp.pair_state, mdp.pair_action]
+    policies = np.stack([pair_weights(mdp, solution.policy), uniform_weights(mdp)])
+    within = within_steps(mdp, policies, mdp.max_steps)
+    figures = {
+        "return": [solution.start_value, start_returns(mdp, policies[1:])[0][0]],
+        "score": within.score,
+        "length": within.length,
+        "success_rate": within.success,
+        "training_return": within.discounted_return,
+        "training_score": within.score,
+        "regret_per_episode": [0.0, _regret_per_episode(mdp, shortfall, policies[1])],
+    }
+    optimum, random = ({name: float(two[at]) for name, two in figures.items()} for at in (0, 1))
+    return Yardsticks(solution, shortfall, optimum, random)
+
+
+def mean_figures(members: Sequence[Figures]) -> Figures:
+    return {name: sum(each[name] for each in members) / len(members) for name in members[0]}
+
+
+def return_range(mdp: MDP, gamma: float, steps: float) -> Range:
+    """Bounds on any policy's expected discounted sum of rewards within `steps`."""
+    rewards, ending = mdp.rewards, mdp.terminated
+    going_on, last = rewards[~ending], rewards[ending]
+    low, high = (
+        _least_sum(going_on, last, gamma, steps),
+        -_least_sum(-going_on, -last, gamma, steps),
+    )
+    return (min(low, 0), max(high, 0)) if mdp.start[mdp.terminal].any() else (low, high)
+
+
+def _least_sum(going_on: Floats, last: Floats, gamma: float, steps: float) -> float:
+    """The worst episode ends at once, ends on its last step, or never ends."""
+
+    def repeated(count: float) -> float:
+        weight = count if gamma == 1 else (1 - gamma**count) / (1 - gamma)
+        return float(going_on.min()) * weight if going_on.min() else 0.0
+
+    sums = [float(last.min())] if len(last) else []
+    if len(going_on):
+        sums += [repeated(steps - 1) + gamma ** (steps - 1) * end for end in sums]
+        sums.append(repeated(steps))
+    return min(sums, default=0.0)
+
+
+def _regret_per_episode(mdp: MDP, shortfall: Floats, weights: Floats) -> float:
+    """An episode's expected regret is the discounted sum of its actions' shortfalls."""
+    if not np.isfinite(shortfall).all():
+        return math.nan
+    charged = replace(mdp, pair_reward=np.maximum(shortfall, 0), outcome_reward=None, goal=None)
+    return float(within_steps(charged, weights[None], mdp.max_steps).discounted_return[0])

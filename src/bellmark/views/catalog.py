@@ -1,0 +1,34 @@
+"""The report of `list`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Group
+from rich.text import Text
+
+from bellmark.views.text import faint, heading, line, sections, setting, table
+
+TITLES = {
+    "worlds": "Worlds (change a setting with --set KEY=VALUE)",
+    "learners": "Learners (--learner NAME, and --with KEY=VALUE)",
+    "predictors": "Predictors (bellmark evaluate --learner NAME)",
+}
+
+
+def catalog_report(catalog: Mapping[str, list[dict[str, Any]]]) -> Group:
+    parts = [
+        Group(heading(TITLES[kind]), table(["", ""], map(_row, entries), "<<"))
+        for kind, entries in catalog.items()
+    ]
+    return sections(
+        *parts, faint("A setting shown with no value is optional, or follows from the problem.")
+    )
+
+
+def _row(entry: Mapping[str, Any]) -> list[Text]:
+    settings = ", ".join(
+        name if default is None else f"{name}={setting(default)}"
+        for name, default in entry["settings"].items()
+    )
+    lines = [line(entry["description"]), *[faint(settings)] * bool(settings)]
+    return [line(entry["name"], "cyan"), Text("\n").join(lines)]

@@ -1,0 +1,144 @@
+"""The reports of `solve` and `evaluate`."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from bellmark.core.arrays import Floats, Mask
+from bellmark.model.mdp import MDP
+from bellmark.planning.evaluate import Evaluation
+from bellmark.planning.solution import Solution, Valuation
+from bellmark.planning.sweeps import Sweep
+from bellmark.views.grid import policy_map, value_map
+from bellmark.views.problem import action_names, problem_line, start_phrase
+from bellmark.views.text import (
+    beside,
+    counted,
+    faint,
+    heading,
+    line,
+    number,
+    percent,
+    sections,
+    table,
+)
+
+MOST_STATES = 20
+MOST_ENDINGS = 5
+
+
+def solution_report(solution: Solution, step: int = 0) -> Group:
+    mdp, tied = solution.mdp, _at(solution, solution.optimal_actions, step)
+    notes = list(solution.notes)
+    may_loop = solution.criterion == "total" and (mdp.rewards[~mdp.terminated] >= 0).any()
+    if may_loop and (tied.sum(axis=1) > 1).any():
+        notes.append(
+            "At gamma 1, tied actions can together form a loop that never collects the value. "
+            "The policy that --out writes does collect it."
+        )
+    return sections(
+        Group(_problem(solution), _headline(solution, "Optimal", f", by {solution.method}")),
+        _states(mdp, tied, _at(solution, solution.values, step), "Optimal actions", step),
+        Group(*map(line, notes)) if notes else None,
+    )
+
+
+def evaluation_report(evaluation: Evaluation, policy: str, step: int = 0) -> Group:
+    mdp, chances = evaluation.mdp, evaluation.policy
+    taken = (chances[step] if chances.ndim == 3 else chances) > 0
+    return sections(
+        Group(
+            _problem(evaluation, "max_steps"),
+            line(f"Policy: {policy}"),
+            _headline(evaluation, "Its", ""),
+        ),
+        _episodes(evaluation),
+        _states(mdp, taken, _at(evaluation, evaluation.values, step), "Actions", step),
+        Group(*map(line, evaluation.notes)) if evaluation.notes else None,
+    )
+
+
+def sweeps_report(mdp: MDP, sweeps: Sequence[Sweep]) -> RenderableType:
+    """Each sweep drawn on the map, or else a row for each."""
+    pictures = []
+    for count, sweep in enumerate(sweeps, 1):
+        taken = np.eye(mdp.n_actions, dtype=bool)[sweep.policy]
+        if arrows := policy_map(mdp, taken):
+            title = heading(f"Sweep {count}") + faint(f"  residual {number(sweep.residual)}")
+            pictures.append(Group(title, beside(arrows, value_map(mdp, sweep.values))))
+    if pictures:
+        return sections(*pictures)
+    rows = [
+        [f"{count:,}", number(mdp.start @ sweep.values, 7), number(sweep.residual), ""]
+        for count, sweep in enumerate(sweeps, 1)
+    ]
+    for row, earlier, later in zip(rows[1:], sweeps, sweeps[1:], strict=False):
+        row[-1] = f"{(earlier.policy != later.policy).sum():,}"
+    return table(["sweep", "start value", "residual", "actions changed"], rows, ">>>>")
+
+
+def _at(valuation: Valuation, of_steps: Any, step: int) -> Any:
+    return of_steps[step] if valuation.mdp.horizon else of_steps
+
+
+def _problem(valuation: Valuation, *relevant: str) -> Text:
+    discounted = ("gamma",) if valuation.gain is None else ()
+    text = problem_line(valuation.mdp, *discounted, *relevant)
+    starred = valuation.mdp.defaults & {*discounted, *relevant}
+    return text + faint("  (* a default)" * bool(starred))
+
+
+def _headline(valuation: Valuation, whose: str, how: str) -> Group:
+    """The start's value, to no more than the digits that its bound supports."""
+    value, bound = valuation.start_value, valuation.error_bound
+    digits = 7
+    if 0 < bound < math.inf and 0 < abs(value) < math.inf:
+        digits = min(max(math.ceil(math.log10(abs(value) / bound)), 1), digits)
+    kind = "return" if valuation.gain is None else "reward per step"
+    return Group(
+        heading(f"{whose} {kind} {start_phrase(valuation.mdp)}: {number(value, digits)}"),
+        faint(f"Every value is within {bound * 1.05:.2g} of the truth{how}."),  # never rounded down
+    )
+
+
+def _states(mdp: MDP, chosen: Mask, values: Floats, title: str, step: int) -> RenderableType:
+    """The map where it fits, and otherwise the first states of a table."""
+    when = f" at step {step}" if mdp.horizon else ""
+    if arrows := policy_map(mdp, chosen):
+        numbers = value_map(mdp, values)
+        shown = [heading("Values"), *numbers] if numbers else [faint("--out writes the values.")]
+        return beside([heading(title + when), *arrows], shown)
+    live = np.flatnonzero(~mdp.terminal)
+    listed = live if len(live) <= MOST_STATES else live[np.argsort(-mdp.start[live], kind="stable")]
+    rows = [
+        [mdp.states.text(state), number(values[state], 7), action_names(mdp, chosen[state])]
+        for state in listed[:MOST_STATES]
+    ]
+    header = [",".join(mdp.states.columns), "value", title.lower() + when]
+    rest = f"{counted(len(live) - MOST_STATES, 'more state')}; --out FILE.csv writes them all."
+    return Group(table(header, rows, "<><"), *[faint(rest)] * (len(live) > MOST_STATES))
+
+
+def _episodes(evaluation: Evaluation) -> RenderableType:
+    limit = "the horizon" if evaluation.mdp.horizon else "max_steps"
+    rows = [
+        [f"score within {limit}", number(evaluation.score, 6)],
+        [f"length within {limit}", number(evaluation.length, 6)],
+    ]
+    if evaluation.success_rate is not None:
+        rows.append([f"success rate within {limit}", percent(evaluation.success_rate)])
+    if evaluation.mdp.has_ending:
+        if not evaluation.mdp.horizon:
+            rows.append(["length with no cut-off", number(evaluation.expected_length, 6)])
+        endings = list(evaluation.endings.items())
+        rows += [[f"ends at {state}", percent(chance)] for state, chance in endings[:MOST_ENDINGS]]
+        if others := endings[MOST_ENDINGS:]:
+            rows.append(["ends elsewhere", percent(sum(chance for _, chance in others))])
+        if evaluation.never_ends > 1e-12:
+            fate = "meets the deadline" if evaluation.mdp.horizon else "never ends"
+            rows.append([fate, percent(evaluation.never_ends)])
+    return table(["", ""], rows, "<>")

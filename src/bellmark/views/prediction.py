@@ -1,0 +1,58 @@
+"""The report of `predict`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from rich.console import Group
+
+from bellmark.experiments.predict import Prediction, PredictionArm
+from bellmark.views.curve import Series, chart, sparkline
+from bellmark.views.plans import arm_labels, experiment_lines
+from bellmark.views.problem import start_phrase
+from bellmark.views.stats import stat_column
+from bellmark.views.text import Cell, counted, faint, heading, line, number, sections, table
+
+CURVE_COLUMNS = 10
+
+
+def prediction_report(result: Prediction, policy: str = "given") -> Group:
+    mdp, plans = result.exact.mdp, [arm.plan for arm in result.arms]
+    header = experiment_lines(mdp, plans, len(result.arms[0].values), result.seed)
+    value = number(result.exact.start_value, 6)
+    exact = heading(f"Policy {policy}: exact return {start_phrase(mdp)} is {value}")
+    legend = faint(
+        f"Error is the root mean square over the {counted(int(result.reached.sum()), 'state')} "
+        "that the policy reaches, ± an approximate 95% interval over seeds. Its mean square is "
+        "bias² + variance. Mean error is over the whole curve."
+    )
+    curve = _chart(result.arms[0]) if len(plans) == 1 else None
+    return sections(header, exact, Group(_errors(result.arms), legend), curve)
+
+
+def _errors(arms: Sequence[PredictionArm]) -> Group:
+    titles, labels = arm_labels([arm.plan for arm in arms])
+    curves = [arm.errors.mean(axis=0) for arm in arms]
+    worst = max(curve[np.isfinite(curve)].max(initial=0) for curve in curves)
+    columns: list[Sequence[Cell]] = [
+        *zip(*labels, strict=True),
+        stat_column([arm.error for arm in arms]),
+        [number(arm.bias[-1] ** 2, 3) for arm in arms],
+        [number(arm.variance[-1], 3) for arm in arms],
+        stat_column([arm.mean_error for arm in arms]),
+        [
+            line(sparkline(arm.checkpoints, curve, 0, worst, CURVE_COLUMNS), "cyan")
+            for arm, curve in zip(arms, curves, strict=True)
+        ],
+    ]
+    header = [*titles, "final error", "bias²", "variance", "mean error", "curve"]
+    return Group(table(header, zip(*columns, strict=True), "<" * len(header)))
+
+
+def _chart(arm: PredictionArm) -> Group:
+    series = [
+        Series("bias", "○", "yellow", arm.bias),
+        Series("√variance", "×", "green", np.sqrt(arm.variance)),
+        Series("error", "●", "cyan", arm.errors.mean(axis=0)),
+    ]
+    lines = chart(arm.checkpoints, series, arm.plan.budget.unit)
+    return Group(heading("Error while learning"), *lines)

@@ -1,0 +1,34 @@
+"""The lines that say which problem a report is about."""
+
+import numpy as np
+from rich.text import Text
+
+from bellmark.core.arrays import Mask
+from bellmark.model.black_box import BlackBox
+from bellmark.model.mdp import MDP
+from bellmark.views.text import counted, heading, printable, settings_text
+
+
+def problem_line(problem: MDP | BlackBox, *relevant: str) -> Text:
+    """The name, size and settings. `relevant` names which of gamma and max_steps to show."""
+    size = f"{counted(problem.n_states, 'state')}, {counted(problem.n_actions, 'action')}"
+    question = {name: getattr(problem, name) for name in (*relevant, "horizon")}
+    shown = settings_text(question | dict(problem.settings), problem.defaults)
+    return Text.assemble(heading(problem.name), printable(f": {size}, {shown}".rstrip(", ")))
+
+
+def start_phrase(mdp: MDP) -> str:
+    """`from the start 0,0`, or what the start's value is a mean of."""
+    starts = np.flatnonzero(mdp.start)
+    if len(starts) == 1:
+        return f"from the start {mdp.states.text(starts[0])}"
+    if "start" in mdp.defaults:
+        return f"as the mean over all {len(starts):,} non-terminal states (no start is stated)"
+    return f"as the mean over {len(starts):,} start states"
+
+
+def action_names(mdp: MDP, chosen: Mask, most: int = 6) -> str:
+    """`up | left`, from an (A,) mask."""
+    actions = np.flatnonzero(chosen)
+    rest = f" and {len(actions) - most:,} more" if len(actions) > most else ""
+    return " | ".join(map(mdp.actions.text, actions[:most])) + rest
