@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
-LEAST_WORK = 150_000  # multiplications that repay waking a thread
+LEAST_WORK = 100_000  # multiplications that repay waking a thread
 
 
 def cores() -> int:
@@ -23,11 +23,21 @@ def in_parts(task: Callable[..., Result], count: int, work: int, *arguments: Any
     """`task(*arguments, begin, end)` over parts of `range(count)`, as many as `work` repays."""
     if work < 2 * LEAST_WORK:
         return [task(*arguments, 0, count)]
-    parts = min(cores(), work // LEAST_WORK)
-    cuts = [count * part // parts for part in range(parts + 1)]
-    pool = _pool(os.getpid())
-    others = [pool.submit(task, *arguments, *cuts[part : part + 2]) for part in range(1, parts)]
-    return [task(*arguments, *cuts[:2]), *(other.result() for other in others)]
+    n_parts = min(4 * cores(), work // LEAST_WORK)
+    results: dict[int, Result] = {}
+    parts = iter(range(n_parts))  # shared, so a thread that starts late just takes fewer
+
+    def take_parts() -> None:
+        for part in parts:
+            begin, end = count * part // n_parts, count * (part + 1) // n_parts
+            results[part] = task(*arguments, begin, end)
+
+    helpers = [_pool(os.getpid()).submit(take_parts) for _ in range(min(cores(), n_parts) - 1)]
+    take_parts()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[part] for part in range(n_parts)]
 
 
 def interruptibly(task: Callable[..., Result], *arguments: Any) -> Result:

@@ -14,22 +14,25 @@ from bellmark.model.rows import span
 def reverse(first: Indices, target: Indices, n_targets: int) -> tuple[Indices, Indices]:
     """The graph with its edges turned round, and repeated edges dropped."""
     n_nodes = len(first) - 1
-    start = np.zeros(n_targets + 2, np.uint32)
-    last_seen = np.zeros(n_targets, np.uint32)
+    start, last_seen = np.zeros(n_targets + 2, np.uint32), np.zeros(n_targets, np.uint32)
+    cuts, distinct = np.zeros(n_nodes + 1, np.uint32), np.empty(len(target) + 1, np.uint32)
+    size = np.uint64(0)
     for node in range(n_nodes):
         for edge in span(first, node):
-            start[target[edge] + 2] += last_seen[target[edge]] != node + 1
-            last_seen[target[edge]] = node + 1
+            other = target[edge]
+            distinct[size] = other  # a repeat is written over, which is cheaper than a branch
+            size += np.uint64(last_seen[other] != node + 1)
+            last_seen[other] = node + 1
+        cuts[node + 1] = size
+    for edge in range(size):
+        start[distinct[edge] + 2] += 1
     for node in range(n_targets):
         start[node + 2] += start[node + 1]
-        last_seen[node] = 0
-    source = np.empty(start[n_targets + 1], np.uint32)
+    source = np.empty(np.int64(size), np.uint32)
     for node in range(n_nodes):
-        for edge in span(first, node):
-            # A repeat writes over its own entry, which is cheaper than a branch.
-            start[target[edge] + 1] += last_seen[target[edge]] != node + 1
-            last_seen[target[edge]] = node + 1
-            source[np.uint32(start[target[edge] + 1] - 1)] = node
+        for edge in span(cuts, node):
+            source[start[distinct[edge] + 1]] = node
+            start[distinct[edge] + 1] += 1
     return start[: n_targets + 1], source
 
 

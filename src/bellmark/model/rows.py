@@ -7,7 +7,15 @@ import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import inline, kernel
+from bellmark.core.prefetch import prefetch
 from bellmark.model.mdp import MDP
+
+ONE = np.uint64(1)  # adding a plain 1 to an unsigned index would make it signed
+AHEAD = 8  # rows between asking for memory and reading it
+
+# For compiled functions that allocate nothing. Counting references to five arrays would cost more
+# than a short row's arithmetic. Fused multiply-adds only lessen rounding; nothing is reordered.
+LEAN: dict[str, Any] = {"_nrt": False, "fastmath": {"contract"}}
 
 
 class Rows(NamedTuple):
@@ -50,7 +58,7 @@ class Rows(NamedTuple):
     @property
     def first_edge(self) -> Indices:
         """(S + 1,) where the outcomes of each state begin."""
-        return self.first_outcome[self.first_pair]
+        return self.first_outcome.take(self.first_pair)
 
     def per_pair(self, of_states: Array) -> Array:
         return np.repeat(of_states[: self.n_states], np.diff(self.first_pair))
@@ -78,26 +86,38 @@ class Rows(NamedTuple):
     def gathered(self, pairs: Indices, first_pair: Indices) -> "Rows":
         """The listed pairs, shared out among states by `first_pair`."""
         pairs = pairs.astype(np.int64, copy=False)
-        first = _running_total(self.first_outcome[pairs + 1] - self.first_outcome[pairs])
+        first = _running_total(self.first_outcome[1:][pairs] - self.first_outcome[pairs])
         successor, probability = np.empty(first[-1], np.uint32), np.empty(first[-1])
         _copy_outcomes(self, pairs, successor, probability)
         return Rows.packed(first_pair, first, successor, probability, self.reward[pairs])
 
 
-@inline
+@inline(**LEAN)
 def span(first: Indices, owner: Any) -> Iterable[Any]:
     """The positions that `owner` holds in a list whose parts begin at `first`."""
     at = np.uint64(owner)
-    return range(np.uint64(first[at]), np.uint64(first[at + np.uint64(1)]))
+    return range(np.uint64(first[at]), np.uint64(first[at + ONE]))
 
 
-@kernel
+@inline(**LEAN)
+def fetch(rows: Rows, begin: Any, end: Any) -> None:
+    """Start loading the pairs `begin:end`, for a reader that skips about."""
+    at, last = rows.first_outcome[np.uint64(begin)], rows.first_outcome[np.uint64(end)]
+    prefetch(rows.reward, begin)
+    for outcome in range(np.int64(at), min(np.int64(last) + 7, np.int64(at) + 96), 8):
+        prefetch(rows.probability, outcome)
+        prefetch(rows.successor, outcome)
+
+
+@kernel(**LEAN)
 def _copy_outcomes(rows: Rows, pairs: Indices, successor: Indices, probability: Floats) -> None:
     at = np.uint64(0)
-    for pair in pairs:
-        for outcome in span(rows.first_outcome, pair):
+    for turn in range(len(pairs)):
+        coming = pairs[min(turn + AHEAD, len(pairs) - 1)]
+        fetch(rows, coming, coming + 1)
+        for outcome in span(rows.first_outcome, pairs[turn]):
             successor[at], probability[at] = rows.successor[outcome], rows.probability[outcome]
-            at += np.uint64(1)
+            at += ONE
 
 
 def _running_total(counts: Array) -> Indices:

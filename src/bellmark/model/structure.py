@@ -1,11 +1,13 @@
 """What a model's graph says, whatever its numbers: what can be reached, and where it can loop."""
 
+import math
+
 import numpy as np
 
 from bellmark.core.arrays import Indices, Mask
-from bellmark.core.compiled import kernel
+from bellmark.core.compiled import inline, kernel
 from bellmark.model.graph import breadth_first, reverse, strong_components
-from bellmark.model.rows import Rows, span
+from bellmark.model.rows import LEAN, Rows, span
 
 
 def reachable(rows: Rows, sources: Mask) -> Mask:
@@ -20,9 +22,10 @@ def search_back(rows: Rows, targets: Mask | None = None) -> tuple[Indices, Indic
     By default the targets are the end, which is state S, and the states with no pairs.
     """
     if targets is None:
-        targets = np.append(~rows.live, True)
-    graph = reverse(rows.first_edge, rows.successor, rows.n_states + 1)
-    return breadth_first(*graph, np.flatnonzero(targets).astype(np.uint32))
+        targets = np.ones(len(rows.first_pair), bool)
+        np.equal(rows.first_pair[1:], rows.first_pair[:-1], out=targets[:-1])
+    graph = reverse(rows.first_edge, rows.successor, len(rows.first_pair))
+    return breadth_first(*graph, targets.nonzero()[0].astype(np.uint32))
 
 
 def reaching(rows: Rows, targets: Mask) -> Mask:
@@ -46,6 +49,65 @@ def toward(rows: Rows, depth: Indices) -> Indices:
             if chance > best:
                 best, choice[state] = chance, pair
     return choice
+
+
+def phases(rows: Rows) -> tuple[int, Indices]:
+    """A period p, and a phase for each state such that every step adds 1 to it, modulo p.
+
+    Where a few outcomes of each state already join all states, only those are read, so a period
+    above 1 is a guide for choosing a method and no proof.
+    """
+    period, phase, joined = _phases(rows, 3)
+    if period > 1 and not joined:
+        period, phase, _ = _phases(rows, len(rows.successor))
+    return period, phase
+
+
+@kernel
+def _phases(rows: Rows, samples: int) -> tuple[int, Indices, bool]:
+    """Union-find, where each state knows how many steps it lies after its parent."""
+    count = len(rows.first_pair) - 1
+    parent, lead = np.empty(count, np.uint32), np.zeros(count, np.int32)
+    for state in range(count):
+        parent[state] = state
+    period, n_groups = 0, count
+    for state in range(count):
+        begin = np.int64(rows.first_outcome[rows.first_pair[state]])
+        size = rows.first_outcome[rows.first_pair[state + 1]] - begin
+        n_groups -= size == 0
+        taken = min(samples, size)
+        for sample in range(taken):
+            other = rows.successor[begin + sample * (size - 1) // max(taken - 1, 1)]
+            if other == count:
+                continue
+            here, here_lead = _root(parent, lead, state)
+            there, there_lead = _root(parent, lead, other)
+            slip = here_lead + 1 - there_lead
+            if here != there:
+                parent[max(here, there)] = min(here, there)
+                lead[max(here, there)] = slip if there > here else -slip
+                n_groups -= 1
+            elif slip:
+                period = math.gcd(period, slip)
+                if period == 1:
+                    return 1, lead, True
+    for state in range(count):  # a parent comes before its children
+        lead[state] = (lead[state] + lead[parent[state]] * (parent[state] != state)) % max(
+            period, 1
+        )
+    return max(period, 1), lead, n_groups <= 1
+
+
+@inline(**LEAN)
+def _root(parent: Indices, lead: Indices, state: int) -> tuple[int, int]:
+    at, total = np.uint32(state), 0
+    while parent[at] != at:
+        above = parent[at]
+        lead[at] += lead[above]
+        parent[at] = parent[above]
+        total += lead[at]
+        at = parent[at]
+    return np.int64(at), total
 
 
 def end_components(rows: Rows, allowed: Mask | None = None) -> tuple[Indices, Mask]:

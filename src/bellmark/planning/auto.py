@@ -1,18 +1,93 @@
+"""Choosing a method from the model's structure. Whatever stalls is finished by policy iteration."""
+
 import numpy as np
 
-from bellmark.model.structure import search_back
-from bellmark.planning.backup import Problem, backup
-from bellmark.planning.certificate import Estimate
+from bellmark.core.arrays import Indices
+from bellmark.model.structure import phases, search_back
+from bellmark.planning.backup import Backup, Problem, backup, sweep_in_place
+from bellmark.planning.certificate import Estimate, residual_bound, settled
+from bellmark.planning.linear import solving_cost
+from bellmark.planning.mixing import mix
+from bellmark.planning.periodic import go_round
 from bellmark.planning.policy_iteration import ending_choice, policy_iteration
+from bellmark.planning.wave import spread
 
-
-def estimate(problem: Problem, tolerance: float) -> Estimate:
-    if not problem.leak and search_back(problem.rows)[1].min() < 0:
-        raise CannotEndError
-    first = backup(problem, np.zeros(problem.rows.n_states + 1)).choice
-    last = policy_iteration(problem, ending_choice(problem, first))
-    return Estimate(last.values, last.backup, "policy-iteration")
+SMALL = 4_000  # outcomes; below this, exact policy iteration takes about a millisecond
+LEAST_LAYERS = 12
+MOST_WAVES = 8
 
 
 class CannotEndError(Exception):
     """With no leak, some state has no way to the end."""
+
+
+def estimate(problem: Problem, tolerance: float) -> Estimate:
+    guess = _toward_the_end(problem, tolerance) if problem.ends else _endless(problem, tolerance)
+    if guess is not None and residual_bound(problem, guess.backup) <= tolerance:
+        return guess
+    if guess is None:
+        step = backup(problem, np.zeros(problem.rows.n_states + 1))
+    elif settled(problem, step := guess.backup, tolerance):
+        return guess
+    last = policy_iteration(problem, ending_choice(problem, step.choice))
+    return Estimate(last.backup, "policy-iteration")
+
+
+def _endless(problem: Problem, tolerance: float) -> Estimate | None:
+    if len(problem.rows.successor) < SMALL:
+        return None
+    period, phase = phases(problem.rows)
+    if period > 1:
+        return Estimate(go_round(problem, period, phase, tolerance), "periodic-sweeps")
+    return Estimate(mix(problem, tolerance), "modified-policy-iteration")
+
+
+def _toward_the_end(problem: Problem, tolerance: float) -> Estimate | None:
+    rows = problem.rows
+    order, depth = search_back(rows)
+    all_can_end = len(order) == len(depth)
+    if not all_can_end and not problem.leak:
+        raise CannotEndError
+    if all_can_end and len(rows.successor) == len(rows.reward):
+        guess = Estimate(_shortest_routes(problem, order, depth), "gauss-seidel")
+        if guess.backup.change <= guess.backup.rounding:
+            return guess
+    if len(rows.successor) < SMALL:
+        return None
+    if depth[order[-1]] < LEAST_LAYERS or 2 * len(order) < len(depth):
+        return Estimate(mix(problem, tolerance), "modified-policy-iteration")
+    return Estimate(_waves(problem, order, depth, tolerance), "gauss-seidel-wave")
+
+
+def _shortest_routes(problem: Problem, order: Indices, depth: Indices) -> Backup:
+    """With no chance in the model, one sweep outward is exact if the shortest routes are best."""
+    values, choice = np.where(depth, -1e200, 0.0), np.empty(len(depth), np.uint32)
+    moving = order[len(order) - np.count_nonzero(depth) :]
+    sweep_in_place(problem.rows, 1 - problem.leak, values, choice, moving)
+    return backup(problem, values)
+
+
+def _waves(problem: Problem, order: Indices, depth: Indices, tolerance: float) -> Backup:
+    """A wave in order of distance; then, as the nearest ending may not be best, in order of value."""
+    rows, widths = problem.rows, np.bincount(depth + 1).astype(float)
+    n_fixed = int(widths[1])
+    if widths[0]:  # states that cannot end depend on no others, so they go first
+        order = np.insert(order, n_fixed, np.flatnonzero(depth < 0))
+    share = len(depth) / len(rows.reward)
+    budget = 10 * solving_cost((widths**3).sum(), int(share * len(rows.successor)))
+    threshold, values = 0.1 * tolerance * max(problem.leak, 0.3 / len(widths)), None
+    for _ in range(MOST_WAVES):
+        values, work = spread(problem, order, depth, values, threshold, budget)
+        step, budget = backup(problem, values), budget - work
+        if budget <= 0 or settled(problem, step, tolerance):
+            break
+        moving, choice = order[n_fixed:], step.choice.copy()
+        if step.change < 100 * threshold:
+            threshold *= max(tolerance / residual_bound(problem, step), 0.01) / 2
+            continue
+        values = values.copy()
+        for direction in (-1, 1) * 3:
+            sweep_in_place(rows, 1 - problem.leak, values, choice, moving[::direction].copy())
+        moving[:] = moving[np.argsort(-values[moving])]
+        depth[moving] = 1 + np.arange(len(moving)) * len(widths) // len(moving)
+    return step

@@ -81,7 +81,9 @@ def closed_gains(
     gain = np.zeros(count)
     for leak in GUIDING_LEAKS[:rounds]:
         guide = method(Problem(rows.paying(reward), leak, False), tolerance / leak / 2)
-        bias[:-1][live] += guide.values[:-1][live] - guide.values[first_member][member]
+        bias[:-1][live] += (
+            guide.backup.values[:-1][live] - guide.backup.values[first_member][member]
+        )
         step = backup(replace(problem, leak=0.0), bias)
         low, high = np.full(count, np.inf), np.full(count, -np.inf)
         np.minimum.at(low, member, step.residual[:-1][live] - step.rounding)
@@ -91,7 +93,7 @@ def closed_gains(
         if best.bound <= max(tolerance, 2 * step.rounding):
             break
         # The next round solves for what is left, which is small enough to be held precisely.
-        gain += leak * guide.values[first_member] + guide.backup.residual[first_member]
+        gain += leak * guide.backup.values[first_member] + guide.backup.residual[first_member]
         reward = advantages(rows, 0.0, bias, 0)[0] - rows.per_pair(gain[component])
     assert best is not None
     return best

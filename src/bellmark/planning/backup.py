@@ -14,12 +14,14 @@ import numpy as np
 
 from bellmark.core.arrays import Floats, Indices
 from bellmark.core.compiled import inline, kernel
+from bellmark.core.prefetch import prefetch
 from bellmark.core.threads import in_parts
 from bellmark.model.mdp import MDP
-from bellmark.model.rows import Rows, span
+from bellmark.model.rows import AHEAD, LEAN, ONE, Rows, fetch, span
 
+TWO = ONE + ONE
 ROUNDOFF = 2.0**-53
-FUSED = {"contract"}  # fused multiply-adds only lessen rounding; reordering is never allowed
+SAFETY = 1 + 1e-6  # covers the rounding in working out a bound
 
 
 @dataclass(frozen=True)
@@ -61,75 +63,132 @@ def leak_of(gamma: float) -> float:
 class Backup(NamedTuple):
     """What one backup of every state would change."""
 
+    values: Floats  # (S + 1,) what was backed up; never to be changed afterwards
     residual: Floats  # (S + 1,) the best pair's advantage
     choice: Indices  # (S,) that pair
+    lead: Floats  # (S,) by at least how much it beats the others
     low: float  # the least and greatest residual of a state that has pairs
     high: float
     rounding: float  # the most by which a residual may differ from the exact one
     least_value: float
     most_value: float
+    longest_row: int
 
     @property
     def change(self) -> float:
         return max(-self.low, self.high)
 
 
-def backup(problem: Problem, values: Floats) -> Backup:
+def backup(problem: Problem, values: Floats, since: Backup | None = None) -> Backup:
+    """Back up every state. Given an earlier backup of the same problem, it skips the other pairs
+    of each state whose best one led by more than the values have since moved."""
     rows, count = problem.rows, len(values) - 1
-    residual, choice = np.zeros(count + 1), np.zeros(count, np.uint32)
-    arguments = rows, problem.leak, values, residual, choice
+    if since is None:
+        choice, lead, known = np.zeros(count, np.uint32), np.zeros(count), 0
+    else:
+        change = (values - since.values)[: count + problem.ends]
+        moved = np.ptp(change) + 4 * ROUNDOFF * abs(change).max() + 2 * since.rounding
+        choice, lead, known = since.choice.copy(), since.lead / SAFETY - moved, since.longest_row
+    residual = np.zeros(count + 1)
+    arguments = rows, problem.leak, values, residual, choice, lead
     parts = in_parts(_backup_states, count, len(rows.successor), *arguments)
     fall, high, depth, most, longest = map(max, zip(*parts, strict=True)) if parts[1:] else parts[0]
     if not longest:
-        return Backup(residual, choice, 0.0, 0.0, 0.0, 0.0, 0.0)
-    size = max(depth, most)
+        return Backup(values, residual, choice, lead, 0.0, 0.0, 0.0, 0.0, 0.0, 0)
+    size, longest = max(depth, most), max(longest, known)
     spread = max(most, 0) + max(depth, 0) if problem.ends else most + depth
     # No reward appears: one that matters is no larger than its residual and the other terms.
     terms = 2 * (spread + problem.leak * size) + max(fall, high)
     rounding = ROUNDOFF * ((longest + problem.mixed + 6) * terms + (size if problem.leak else 0))
-    return Backup(residual, choice, -fall, high, rounding + problem.reward_error, -depth, most)
+    rounding += problem.reward_error
+    return Backup(values, residual, choice, lead, -fall, high, rounding, -depth, most, longest)
 
 
-@inline(fastmath=FUSED)
+@inline(**LEAN)
 def drift(rows: Rows, pair: Any, values: Floats, own: float) -> float:
-    """The expected change in value when a pair is taken from a state worth `own`."""
+    """The mean of `values - own` after a pair. Four terms at a time hide the adder's latency."""
+    at, end = np.uint64(rows.first_outcome[pair]), np.uint64(rows.first_outcome[pair + ONE])
     total = 0.0
-    for outcome in span(rows.first_outcome, pair):
-        total += rows.probability[outcome] * (values[rows.successor[outcome]] - own)
+    while at + TWO + ONE < end:
+        total += _two_terms(rows, at, values, own) + _two_terms(rows, at + TWO, values, own)
+        at += TWO + TWO
+    if at + ONE < end:
+        total += _two_terms(rows, at, values, own)
+        at += TWO
+    if at < end:
+        total += rows.probability[at] * (values[rows.successor[at]] - own)
     return total
 
 
-@inline(fastmath=FUSED)
-def best_pair(rows: Rows, leak: float, values: Floats, state: Any) -> tuple[float, Any]:
-    """The greatest advantage in a state that has pairs, and the first pair that has it."""
-    own, best, choice = values[state], -np.inf, np.uint64(rows.first_pair[state])
-    for pair in span(rows.first_pair, state):
-        worth = rows.reward[pair] + (1 - leak) * drift(rows, pair, values, own)
+@inline(**LEAN)
+def _two_terms(rows: Rows, at: Any, values: Floats, own: float) -> float:
+    first, second = values[rows.successor[at]] - own, values[rows.successor[at + ONE]] - own
+    return rows.probability[at] * first + rows.probability[at + ONE] * second
+
+
+@inline(**LEAN)
+def best_pair(
+    rows: Rows, gamma: float, values: Floats, own: float, begin: Any, end: Any
+) -> tuple[float, Any, float, int]:
+    """Of the pairs `begin:end`: the greatest reward + gamma * drift, the first pair that has it,
+    the next greatest, and the longest row."""
+    best, choice, second, longest = -np.inf, np.uint64(begin), -np.inf, 0
+    for pair in range(np.uint64(begin), np.uint64(end)):
+        worth = rows.reward[pair] + gamma * drift(rows, pair, values, own)
         choice = pair if worth > best else choice
+        second = max(second, min(best, worth))
         best = worth if worth > best else best
-    return best - leak * own, choice
+        longest = max(longest, np.int64(rows.first_outcome[pair + ONE] - rows.first_outcome[pair]))
+    return best, choice, second, longest
 
 
-@kernel(fastmath=FUSED)
+@kernel(**LEAN)
 def _backup_states(
-    rows: Rows, leak: float, values: Floats, residual: Floats, choice: Indices, begin: int, end: int
+    rows: Rows,
+    leak: float,
+    values: Floats,
+    residual: Floats,
+    choice: Indices,
+    lead: Floats,
+    begin: int,
+    end: int,
 ) -> tuple[float, float, float, float, int]:
     """Returns maxima: of minus the residual, the residual, minus the value, the value, row size."""
     fall = rise = depth = most = -np.inf
     longest = 0
     for state in range(np.uint64(begin), np.uint64(end)):
-        for pair in span(rows.first_pair, state):
-            size = np.int64(rows.first_outcome[pair + np.uint64(1)] - rows.first_outcome[pair])
-            longest = max(longest, size)
-        if rows.first_pair[state] < rows.first_pair[state + np.uint64(1)]:
-            change, choice[state] = best_pair(rows, leak, values, state)
-            residual[state] = change
+        coming = np.uint64(min(np.int64(state) + AHEAD, end - 1))
+        if lead[coming] > 0:
+            fetch(rows, choice[coming], choice[coming] + ONE)
+        own, decided = values[state], lead[state] > 0
+        first = choice[state] if decided else rows.first_pair[state]
+        last = choice[state] + ONE if decided else np.uint64(rows.first_pair[state + ONE])
+        best, pair, second, size = best_pair(rows, 1 - leak, values, own, first, last)
+        if size:
+            change = best - leak * own
+            residual[state], choice[state], longest = change, pair, max(longest, size)
+            lead[state] = lead[state] if decided else best - second
             fall, rise = max(fall, -change), max(rise, change if change == change else np.inf)
-            depth, most = max(depth, -values[state]), max(most, values[state])
+            depth, most = max(depth, -own), max(most, own)
     return fall, rise, depth, most, longest
 
 
-@kernel(fastmath=FUSED)
+@kernel(**LEAN)
+def sweep_in_place(
+    rows: Rows, gamma: float, values: Floats, choice: Indices, order: Indices
+) -> None:
+    """Gauss-Seidel over states that have pairs. For estimates only: it tracks no rounding."""
+    for turn, state in enumerate(order):
+        if turn + 3 * AHEAD < len(order) and order[turn + AHEAD] != state + AHEAD:
+            prefetch(rows.first_pair, order[turn + 3 * AHEAD])
+            prefetch(rows.first_outcome, rows.first_pair[order[turn + 2 * AHEAD]])
+            coming = order[turn + AHEAD // 2]
+            fetch(rows, rows.first_pair[coming], rows.first_pair[coming + ONE])
+        first, last = rows.first_pair[state], rows.first_pair[state + ONE]
+        values[state], choice[state], _, _ = best_pair(rows, gamma, values, 0.0, first, last)
+
+
+@kernel
 def advantages(rows: Rows, leak: float, values: Floats, mixed: int) -> tuple[Floats, Floats]:
     """(pairs,) each pair's advantage, and the most that rounding may have moved it."""
     advantage, error = np.empty(len(rows.reward)), np.empty(len(rows.reward))

@@ -10,11 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.core.arrays import Floats, Indices
-from bellmark.planning.backup import ROUNDOFF, Backup, Problem, advantages, backup
+from bellmark.planning.backup import ROUNDOFF, SAFETY, Backup, Problem, advantages, backup
 from bellmark.planning.linear import LinearSystem
 from bellmark.planning.policy_iteration import Round, ending_choice, policy_iteration
-
-SAFETY = 1 + 1e-9  # covers the rounding in working out a bound
 
 
 class Answer(NamedTuple):
@@ -24,16 +22,15 @@ class Answer(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """What a method hands in: values, their backup, and the method's name."""
+    """What a method hands in: its values' backup, and its name."""
 
-    values: Floats
     backup: Backup
     method: str
 
 
 def certify(problem: Problem, estimate: Estimate, tolerance: float) -> Answer:
     """The answer that one backup proves, or where that is too loose, a refined one."""
-    answer = from_residual(problem, estimate.values, estimate.backup)
+    answer = from_residual(problem, estimate.backup)
     for _ in range(3):
         if answer.bound <= max(tolerance, _floor(problem, estimate.backup)):
             break
@@ -44,8 +41,8 @@ def certify(problem: Problem, estimate: Estimate, tolerance: float) -> Answer:
     return answer
 
 
-def from_residual(problem: Problem, values: Floats, step: Backup) -> Answer:
-    bound = residual_bound(problem, step)
+def from_residual(problem: Problem, step: Backup) -> Answer:
+    values, bound = step.values, residual_bound(problem, step)
     if not problem.ends:
         values = values + (step.low + step.high) / 2 / problem.leak
         values[:-1] *= problem.rows.live

@@ -8,8 +8,8 @@ from bellmark.core.arrays import Floats
 from bellmark.core.errors import BellmarkError
 from bellmark.core.progress import progress
 from bellmark.model.mdp import MDP
-from bellmark.planning.backup import ROUNDOFF, Problem, backup
-from bellmark.planning.certificate import SAFETY, Answer
+from bellmark.planning.backup import ROUNDOFF, SAFETY, Problem, backup
+from bellmark.planning.certificate import Answer
 
 MOST_CELLS = 500_000_000  # steps times states, at some 20 bytes each
 MOST_STEPS = 10_000_000
@@ -27,10 +27,11 @@ def backward_induction(mdp: MDP, problem_at: Callable[[int], Problem]) -> Answer
     values: Floats = np.zeros((steps + 1, count + 1))
     choice = np.zeros((steps, count), np.uint32)
     error = bound = 0.0
+    problem = step = None
     with progress("Working back from the deadline", steps) as report:
         for time in reversed(range(steps)):
-            problem = problem_at(time)
-            step = backup(problem, values[time + 1])
+            later, problem = problem, problem_at(time)
+            step = backup(problem, values[time + 1], step if problem is later else None)
             values[time], choice[time] = values[time + 1] + step.residual, step.choice
             size = max(step.most_value + step.high, -step.least_value - step.low)
             error = mdp.gamma * error + step.rounding + ROUNDOFF * size

@@ -21,6 +21,10 @@ CHEAP_WORK = 3e7  # multiplications that take less time than importing SciPy
 KRYLOV_PRECISION = 1e-11
 
 
+def solving_cost(elimination_work: float, outcomes: int) -> float:
+    return min(elimination_work, 300 * outcomes) + 15 * outcomes + 1e5
+
+
 class LinearSystem:
     """x = b + (1 - leak) P x, for a chain that is sure to end or has a leak.
 
@@ -34,6 +38,11 @@ class LinearSystem:
         self._order, self.work = elimination_order(*self._graph)
         self._narrow = self.work <= CHEAP_WORK + 300 * len(chain.successor)
         self._patience = int(min(self.work / (300 * len(chain.successor) + 1), 20_000))
+
+    @property
+    def cost(self) -> float:
+        """Roughly the time to solve, in outcomes that a sweep could read meanwhile."""
+        return solving_cost(self.work, len(self.chain.successor))
 
     def values(self, reward: Floats) -> Floats:
         """(S + 1,) the expected total of a reward given for each of the chain's pairs."""

@@ -6,68 +6,60 @@ from functools import partial
 import numpy as np
 
 from bellmark.core.arrays import Floats, Indices
-from bellmark.core.compiled import kernel
 from bellmark.core.errors import BellmarkError
 from bellmark.core.progress import progress
 from bellmark.core.threads import interruptibly
-from bellmark.model.rows import Rows
 from bellmark.planning.auto import estimate
-from bellmark.planning.backup import FUSED, Backup, Problem, backup, best_pair
+from bellmark.planning.backup import Backup, Problem, backup, sweep_in_place
 from bellmark.planning.certificate import Estimate, settled
 from bellmark.planning.policy_iteration import ending_choice, policy_iteration
 
 MOST_SWEEPS = 300_000
 POLICY_SWEEPS = 20
 
-Update = Callable[[Problem, Floats, Backup], Floats]
+Update = Callable[[Problem, Backup], Floats]
 
 
 def converging(
     problem: Problem, name: str, update: Update, tolerance: float, cost: int = 1
-) -> Iterator[tuple[Floats, Backup]]:
-    """Values from 0 onward, each with its backup, until they settle. An update is `cost` sweeps."""
+) -> Iterator[Backup]:
+    """Backups of values from 0 onward, until they settle. An update is `cost` sweeps."""
     values, most = np.zeros(problem.rows.n_states + 1), MOST_SWEEPS + 10 * problem.rows.n_states
     for _ in range(most // cost):
         step = backup(problem, values)
-        yield values, step
+        yield step
         if settled(problem, step, tolerance):
             return
-        values = update(problem, values, step)
+        values = update(problem, step)
     raise BellmarkError(
         f"The method {name!r} did not converge in {most:,} sweeps, because this problem forgets "
         "its past too slowly. Use the method 'auto' or 'policy-iteration'."
     )
 
 
-def synchronous(problem: Problem, values: Floats, step: Backup) -> Floats:
-    return values + step.residual
+def synchronous(problem: Problem, step: Backup) -> Floats:
+    return step.values + step.residual
 
 
-def _in_place(problem: Problem, values: Floats, step: Backup) -> Floats:
-    values = values.copy()
-    _sweep_in_place(problem.rows, problem.leak, values)
+def _in_place(problem: Problem, step: Backup) -> Floats:
+    values = step.values.copy()
+    order = np.flatnonzero(problem.rows.live).astype(np.uint32)
+    sweep_in_place(problem.rows, 1 - problem.leak, values, step.choice.copy(), order)
     return values
 
 
-def _with_policy_sweeps(problem: Problem, values: Floats, step: Backup) -> Floats:
-    chain, values = problem.following(step.choice), values + step.residual
+def _with_policy_sweeps(problem: Problem, step: Backup) -> Floats:
+    chain, values = problem.following(step.choice), step.values + step.residual
     for _ in range(POLICY_SWEEPS):
         values += backup(chain, values).residual
     return values
-
-
-@kernel(fastmath=FUSED)
-def _sweep_in_place(rows: Rows, leak: float, values: Floats) -> None:
-    for state in range(len(values) - 1):
-        if rows.first_pair[state] < rows.first_pair[state + 1]:
-            values[state] += best_pair(rows, leak, values, state)[0]
 
 
 def _iterate(name: str, update: Update, cost: int, problem: Problem, tolerance: float) -> Estimate:
     with progress(f"Sweeping by {name}") as report:
         for count, last in enumerate(converging(problem, name, update, tolerance, cost)):  # noqa: B007
             report(count)
-    return Estimate(*last, name)
+    return Estimate(last, name)
 
 
 def first_policy(problem: Problem) -> Indices:
@@ -77,7 +69,7 @@ def first_policy(problem: Problem) -> Indices:
 
 def _policy_iteration(problem: Problem, tolerance: float) -> Estimate:
     last = policy_iteration(problem, first_policy(problem))
-    return Estimate(last.values, last.backup, "policy-iteration")
+    return Estimate(last.backup, "policy-iteration")
 
 
 def _linear_program(problem: Problem, tolerance: float) -> Estimate:
@@ -101,7 +93,7 @@ def _linear_program(problem: Problem, tolerance: float) -> Estimate:
                 f"The linear program failed: {result.message} Use the method 'auto'."
             )
         values[free] = result.x * scale
-    return Estimate(values, backup(problem, values), "linear-programming")
+    return Estimate(backup(problem, values), "linear-programming")
 
 
 METHODS: dict[str, Callable[[Problem, float], Estimate]] = {

@@ -16,7 +16,7 @@ from bellmark.model.mdp import MDP
 from bellmark.model.policy import chain_space, reached_chain, state_totals
 from bellmark.model.rows import Rows, span
 from bellmark.model.structure import reachable
-from bellmark.planning.backup import FUSED, ROUNDOFF, leak_of
+from bellmark.planning.backup import ROUNDOFF, leak_of
 from bellmark.planning.elimination import backward, elimination_order, factor, forward
 from bellmark.planning.policy_values import policy_values
 from bellmark.planning.undiscounted import settled_rewards
@@ -190,7 +190,7 @@ def _follow_policies(
         )
 
 
-@kernel(fastmath=FUSED)
+@kernel
 def _follow(
     first: Indices,
     successor: Indices,

@@ -55,8 +55,8 @@ def _value_sweeps(mdp: MDP, problem: Problem, tolerance: float) -> Iterator[Swee
     unshifted = Problem(problem.rows, problem.leak, ends=True)
     iterates = converging(unshifted, "value-iteration", synchronous, tolerance)
     next(iterates)
-    for values, step in iterates:
-        yield Sweep(values[:-1].copy(), chosen_actions(mdp, step.choice), step.change)
+    for step in iterates:
+        yield Sweep(step.values[:-1].copy(), chosen_actions(mdp, step.choice), step.change)
 
 
 def _policy_sweeps(mdp: MDP, problem: Problem) -> Iterator[Sweep]:
@@ -65,5 +65,5 @@ def _policy_sweeps(mdp: MDP, problem: Problem) -> Iterator[Sweep]:
             "At gamma 1 policy iteration must start from a policy that ends, and some states of "
             "this problem cannot. Use `solve`, or a gamma below 1."
         )
-    for choice, _, values, step in policy_rounds(problem, first_policy(problem)):
-        yield Sweep(values[:-1].copy(), chosen_actions(mdp, choice), step.change)
+    for choice, _, step in policy_rounds(problem, first_policy(problem)):
+        yield Sweep(step.values[:-1].copy(), chosen_actions(mdp, choice), step.change)
