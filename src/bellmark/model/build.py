@@ -10,7 +10,7 @@ import numpy as np
 from bellmark.core.arrays import Array, Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError, check_count, check_number
 from bellmark.core.progress import note
-from bellmark.model.choose import SUM_TOLERANCE
+from bellmark.model.choose import ROW_SUM_TOLERANCE
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
 
@@ -204,7 +204,7 @@ def _validated(rows: Transitions, states: Labels, actions: Labels) -> tuple[Tran
     )
     rows = replace(rows, pair_reward=reward, outcome_reward=rows.outcome_reward if varied else None)
     excess = max(total.max(initial=1) - 1, 1 - total.min(initial=1))
-    if not (least >= 0 and excess <= SUM_TOLERANCE and np.isfinite(reward).all()):
+    if not (least >= 0 and excess <= ROW_SUM_TOLERANCE and np.isfinite(reward).all()):
         raise _first_fault(rows, total, states, actions)
     if excess > EXACT_SUM:
         if rounded := np.count_nonzero(abs(total - 1) > 1e-12):
@@ -233,7 +233,7 @@ def _first_fault(rows: Transitions, total: Floats, states: Labels, actions: Labe
     for outcome in np.flatnonzero(~(rows.probability >= 0))[:1]:
         message = f"the probability {rows.probability[outcome]:g} must be from 0 to 1."
         return fault(owner(outcome), outcome, message)
-    for pair in np.flatnonzero(~(abs(total - 1) <= SUM_TOLERANCE))[:1]:
+    for pair in np.flatnonzero(~(abs(total - 1) <= ROW_SUM_TOLERANCE))[:1]:
         cause = rows.explain_sum(total[pair])
         message = f"the probabilities sum to {total[pair]:.7g}, not 1. {cause}"
         return fault(pair, rows.first_outcome[pair], message.strip())

@@ -9,7 +9,7 @@ from bellmark.core.arrays import Floats, Mask
 from bellmark.core.errors import BellmarkError, check_number
 from bellmark.model.labels import Labels
 
-SUM_TOLERANCE = 1e-5  # how far from 1 rounded probabilities may sum
+ROW_SUM_TOLERANCE = 1e-5  # how far from 1 rounded probabilities may sum
 
 
 def state_mask(states: Labels, name: str, chosen: object) -> Mask | None:
@@ -41,7 +41,7 @@ def start_distribution(states: Labels, start: object) -> Floats | None:
 def normalised_start(chances: Floats) -> Floats:
     if not (chances >= 0).all():
         raise BellmarkError("The start probabilities must be numbers from 0 to 1.")
-    if not abs(chances.sum() - 1) <= SUM_TOLERANCE:
+    if not abs(chances.sum() - 1) <= ROW_SUM_TOLERANCE:
         raise BellmarkError(f"The start probabilities sum to {chances.sum():g}, not 1.")
     return chances / chances.sum()
 

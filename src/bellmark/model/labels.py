@@ -1,6 +1,7 @@
 """What users call their states and actions. Everything past this edge works in numbers."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -44,10 +45,14 @@ class Labels:
         """The label as it is printed and typed, with commas between fields: `0,3`."""
         return ",".join(map(str, self._fields(number)))
 
+    def texts(self) -> list[str]:
+        columns = [map(str, column.tolist()) for column in self.columns.values()]
+        return list(map(",".join, zip(*columns, strict=True)))
+
     def index(self, label: object) -> int:
         """The number of a label, given as itself or as its text."""
         typed = ",".join(map(str, label)) if isinstance(label, tuple | list) else str(label)
-        if self.originals is not None and isinstance(label, Hashable) and label in self._by_object:
+        with suppress(KeyError, TypeError):  # TypeError: it is not hashable
             return self._by_object[label]
         for text in (typed, ",".join(field.strip() for field in typed.strip("() ").split(","))):
             if text in self._by_text:
@@ -61,9 +66,8 @@ class Labels:
 
     @cached_property
     def _by_text(self) -> dict[str, int]:
-        columns = [map(str, column.tolist()) for column in self.columns.values()]
-        return {",".join(row): number for number, row in enumerate(zip(*columns, strict=True))}
+        return dict(zip(self.texts(), range(len(self)), strict=True))
 
     @cached_property
-    def _by_object(self) -> dict[Hashable, int]:
+    def _by_object(self) -> dict[object, int]:
         return {label: number for number, label in enumerate(self.originals or ())}

@@ -1,6 +1,6 @@
 """Models from arrays of probabilities and rewards, dense or sparse."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from bellmark.model.choose import normalised_start, start_distribution, state_ma
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
 from bellmark.sources.matrices import Matrix, as_numbers, is_sparse, read_matrix
+from bellmark.sources.object_labels import field_labels
 
 FORBID = "To forbid an action, set its R to -inf; to end the episode, name the state terminal."
 
@@ -27,8 +28,8 @@ def from_arrays(
     gamma: float | None = None,
     max_steps: int | None = None,
     horizon: int | None = None,
-    states: Sequence[str] | None = None,
-    actions: Sequence[str] | None = None,
+    states: Sequence[Any] | Mapping[str, Any] | None = None,
+    actions: Sequence[Any] | None = None,
     reward_noise: Any = None,
     reward_spread: float = 0.0,
 ) -> MDP:
@@ -37,7 +38,8 @@ def from_arrays(
     `P` is dense (S, A, S) or (A, S, S), a list of A matrices, or sparse (S*A, S) with row
     `s*A + a`; where S equals A, `layout` is "sas" or "ass". `R` is (S, A), where -inf forbids an
     action; or (S,); or shaped like `P`. `start` is a state or S probabilities, and `terminal` and
-    `goal` are lists of states or Boolean masks. `states` and `actions` are optional names.
+    `goal` are lists of states or Boolean masks. `states` and `actions` are optional names;
+    `states` may also map the name of each field to its S values.
     `reward_noise` is the standard deviation of Gaussian noise: one number, or (S, A).
     """
     matrix = read_matrix("P", P, layout)
@@ -71,13 +73,17 @@ def from_arrays(
     )
 
 
-def _labels(kind: str, names: Sequence[str] | None, count: int) -> Labels:
+def _labels(kind: str, names: Any, count: int) -> Labels:
     if names is None:
         return Labels.numbered(kind, count)
-    texts = [str(name) for name in names] if np.iterable(names) else []
-    if len(texts) != count or len(set(texts)) != count:
-        raise BellmarkError(f"{kind}s must be {count:,} different names, one for each {kind} of P.")
-    return Labels.named(kind, texts)
+    fields = names if isinstance(names, Mapping) else {kind: names}
+    if fields and all(np.iterable(values) and len(values) == count for values in fields.values()):
+        labels = field_labels(kind, fields)
+        codes = [np.unique(column, return_inverse=True)[1] for column in labels.columns.values()]
+        ordered = np.stack(codes)[:, np.lexsort(codes)]
+        if np.diff(ordered).any(axis=0).all():
+            return labels
+    raise BellmarkError(f"{kind}s must be {count:,} different names, one for each {kind} of P.")
 
 
 def _rewards(given: Any, matrix: Matrix) -> dict[str, Any]:
@@ -108,11 +114,12 @@ def _noise(given: Any, matrix: Matrix) -> Floats:
 
 def _start(states: Labels, start: object) -> Floats | None:
     vector = _numeric_vector(start)
-    if vector is None or (vector.size == 1 < len(states)):
+    if vector is None:
         return start_distribution(states, _named(states, "start", start))
     if vector.shape != (len(states),):
         raise BellmarkError(
-            f"start must be one state or {len(states):,} probabilities, not of shape {vector.shape}."
+            f"start must be one state or {len(states):,} probabilities. Its shape is "
+            f"{vector.shape}."
         )
     return normalised_start(vector.astype(float))
 

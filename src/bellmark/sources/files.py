@@ -1,5 +1,6 @@
 """Reading and writing users' files, with errors that name the file."""
 
+import math
 import os
 import uuid
 from collections.abc import Iterator
@@ -9,6 +10,9 @@ from pathlib import Path
 from bellmark.core.errors import BellmarkError
 
 FilePath = str | os.PathLike[str]
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+ENCODINGS = ("utf_8", "utf_16", "cp1252")  # in order of preference
 
 
 @contextmanager
@@ -22,16 +26,18 @@ def naming(source: object) -> Iterator[None]:
         raise BellmarkError(f"Cannot read {source}: {error.strerror or error}.") from None
 
 
-def decoded(data: bytes) -> str:
-    """Text from UTF-8, UTF-16 or a Windows code page."""
-    if data.isascii() and b"\0" not in data:
-        return data.decode()
+def as_utf8(data: bytes) -> bytes:
+    """Text in UTF-8, UTF-16 or the Western Windows code page, as UTF-8 with no byte-order mark."""
+    if data.isascii():
+        return data
     from charset_normalizer import from_bytes
 
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
-        raise BellmarkError("This is not text in a known encoding. Save it as UTF-8.")
-    return str(text)
+    readings = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=math.inf)
+    for encoding in ENCODINGS:
+        for reading in readings:
+            if encoding in reading.could_be_from_charset:
+                return str(reading).encode()
+    raise BellmarkError("This is not text in a known encoding. Save it as UTF-8.")
 
 
 @contextmanager

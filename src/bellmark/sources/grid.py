@@ -14,7 +14,7 @@ from bellmark.model.build import DEFAULT_GAMMA, MOST_OUTCOMES, Transitions, buil
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP, GridLayout
 from bellmark.model.restate import restate
-from bellmark.sources.files import decoded, naming
+from bellmark.sources.files import as_utf8, naming
 from bellmark.sources.grid_map import Cell, classify, read_legend, read_rows
 
 ACTIONS = ("up", "down", "left", "right")
@@ -78,7 +78,7 @@ def from_grid(
 def read_grid(path: Path, settings: Mapping[str, Any]) -> MDP:
     """A TOML file or a bare map, with `settings` laid over the file's own."""
     with naming(path):
-        text = decoded(path.read_bytes())
+        text = as_utf8(path.read_bytes()).decode()
         stated = parse_grid(text) if path.suffix.lower() == ".toml" else {"map": text}
         return override_grid(stated, settings)
 

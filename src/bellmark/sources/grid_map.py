@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmark.core.arrays import Indices
 from bellmark.core.errors import BellmarkError, check_choice, check_number
+from bellmark.sources.flags import check_flag
 
 MOST_CELLS = 25_000_000
 
@@ -56,9 +57,7 @@ def _cell(character: str, meaning: object, before: Cell) -> Cell:
     for key, value in meaning.items():
         check_choice(f"key of cells.{character}:", key, (field.name for field in fields(Cell)))
         name = f"cells.{character}.{key}"
-        if key != "reward" and not isinstance(value, bool | np.bool_):
-            raise BellmarkError(f"{name} must be true or false, not {value!r}.")
-        changes[key] = check_number(name, value) if key == "reward" else bool(value)
+        changes[key] = check_number(name, value) if key == "reward" else check_flag(name, value)
     cell = replace(before, **changes)
     if cell.restart and (cell.ends or cell.start or cell.goal):
         raise BellmarkError(f"cells.{character} restarts, so it cannot end, start or be a goal.")
@@ -81,9 +80,8 @@ def read_rows(text: object, legend: Mapping[str, Cell], spaced: object = None) -
     margin = len(lines[0]) - len(textwrap.dedent("\n".join(lines)).partition("\n")[0])
     width = max(len(line.rstrip()) for line in lines)
     rows = [line[margin:width] for line in lines]
-    if spaced not in (None, True, False):
-        raise BellmarkError(f"spaced must be true or false, not {spaced!r}.")
-    if spaced is not False and _spaced_apart(rows, legend, stated=spaced is not None):
+    stated = spaced is not None
+    if (not stated or check_flag("spaced", spaced)) and _spaced_apart(rows, legend, stated):
         rows = [row[::2] for row in rows]
     _check_shape(rows)
     return tuple(rows)

@@ -34,8 +34,8 @@ def field_names(base: Any) -> tuple[str, ...]:
 
 def goals(base: Any) -> Mask | None:
     if isinstance(base, TaxiEnv):
-        fields = (base.decode(state) for state in range(len(base.P)))
-        return np.array([passenger == destination for _, _, passenger, destination in fields])
+        delivered = [base.encode(*place, stop, stop) for stop, place in enumerate(base.locs)]
+        return np.isin(np.arange(len(base.P)), delivered)
     drawing = layout(base)
     if drawing is None or "G" not in (cells := "".join(drawing.rows)):
         return None

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from bellmark.core.errors import check_choice
 from bellmark.model.mdp import MDP
 from bellmark.sources.grid import from_grid, override_grid, parse_grid
-from bellmark.worlds import chains
-from bellmark.worlds.settings import QUESTION, dotted, keyword_defaults
+from bellmark.worlds import chains, games, operations, textbook_grids
+from bellmark.worlds.garnet import garnet
+from bellmark.worlds.hospital import hospital
+from bellmark.worlds.settings import QUESTION, check_settings, dotted, keyword_defaults
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,9 @@ class World:
         return {key: value for key, value in stated.items() if key not in ("map", *QUESTION)}
 
     def build(self, settings: Mapping[str, Any]) -> MDP:
+        check_settings(settings, keyword_defaults(self.function or from_grid))
         if self.function is None:
             return override_grid(parse_grid(str(self.toml)), settings)
-        for key in settings:
-            check_choice("setting", key, [*self.settings, *QUESTION])
         return self.function(**settings)
 
 
@@ -53,7 +53,31 @@ WORLDS = {
         World("corridor", "Four states in a line, with the goal at the right", chains.corridor),
         World("cliff", "The cliff walk, where Q-learning and SARSA part ways"),
         World("classic", "The slippery 4 x 3 grid of Russell and Norvig"),
+        World("grid-4x4", "The textbook grid for evaluating a policy, with two exits"),
+        World(
+            "grid-5x5", "The textbook grid with two jumps and no ending", textbook_grids.grid_5x5
+        ),
+        World("windy", "A crosswind pushes each move upward", textbook_grids.windy),
         World("dyna-maze", "A maze that pays only at the goal, where planning helps"),
-        World("grid-4x4", "The textbook grid for policy evaluation, with two exits"),
+        World("random-walk", "Nineteen states and no choice, for prediction", chains.random_walk),
+        World(
+            "maximization-bias",
+            "Noisy bad gambles that Q-learning overrates",
+            chains.maximization_bias,
+        ),
+        World("river-swim", "A large prize upstream, against the current", chains.river_swim),
+        World("deep-sea", "One route in a thousand pays, so dithering fails", chains.deep_sea),
+        World("bandit", "The ten-armed testbed, or Bernoulli or Gaussian arms", games.bandit),
+        World("blackjack", "Hit or stick, against a dealer with an infinite deck", games.blackjack),
+        World("gambler", "Stake on an unfair coin to reach 100, with many ties", games.gambler),
+        World("inventory", "When and how much to order, under random demand", operations.inventory),
+        World("car-rental", "Move cars overnight between Jack's two lots", operations.car_rental),
+        World(
+            "access-control",
+            "Which customers get a server; try the average reward",
+            operations.access_control,
+        ),
+        World("hospital", "Admit or defer planned patients, in 179,928 states", hospital),
+        World("garnet", "A random problem of any size", garnet),
     )
 }

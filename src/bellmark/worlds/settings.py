@@ -2,10 +2,10 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from bellmark.core.errors import BellmarkError
+from bellmark.core.errors import BellmarkError, check_choice
 
 QUESTION = ("gamma", "max_steps", "horizon", "goal")  # every kind of problem takes these
 _PART = re.compile(r"(?:^|\.)(\.|[^.]+)")  # a part may be a dot, as in cells...reward
@@ -31,6 +31,12 @@ def dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
         elif value is not None:
             flat[key] = value
     return flat
+
+
+def check_settings(settings: Iterable[str], known: Iterable[str]) -> None:
+    choices = list(dict.fromkeys([*known, *QUESTION, "potential"]))
+    for key in settings:
+        check_choice("setting", key, choices)
 
 
 def keyword_defaults(function: Callable[..., Any]) -> dict[str, Any]:

@@ -1,0 +1,133 @@
+"""Numbering the labels in a table's columns."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from bellmark.core.arrays import Array, Indices
+from bellmark.core.errors import BellmarkError
+from bellmark.model.labels import Labels
+from bellmark.sources.table_files import GUARDED
+
+
+def encode(columns: Sequence[pl.Series], *, guarded: bool, loosely: bool) -> tuple[Array, Indices]:
+    """The distinct labels of some columns, and the number of each cell, column after column.
+
+    Whole numbers ascend. Other labels are text, in the order that they first appear.
+    """
+    cells = [_scalars(column) for column in columns]
+    if (numbers := _whole_numbers(cells)) is not None:
+        return numbers
+    text = pl.concat([column.cast(pl.String) for column in cells])
+    spellings, codes = _distinct(text)
+    tidy = tidied(spellings.str.replace(f"^'({GUARDED})", "${1}") if guarded else spellings)
+    if loosely:
+        tidy = pl.DataFrame({"text": tidy, "key": loose(tidy)}).select(
+            pl.col("text").first().over("key")
+        )["text"]
+    if (tidy == spellings).all():
+        return _objects(spellings), codes
+    labels, merged = _whole_numbers([tidy]) or _distinct(tidy)
+    return _objects(labels) if isinstance(labels, pl.Series) else labels, merged[codes]
+
+
+def combine(kind: str, fields: dict[str, tuple[Array, Indices]]) -> tuple[Labels, Indices]:
+    """Labels of several fields, from each field's own labels and numbers."""
+    (labels, codes), *others = fields.values()
+    if not others:
+        return Labels(kind, {kind: labels}), codes
+    key, size = codes.astype(np.int64), len(labels)
+    for labels, codes in others:
+        if size * len(labels) >= 2**62:
+            distinct, key = _compact(key)
+            key, size = key.astype(np.int64), len(distinct)
+        key, size = key * len(labels) + codes, size * len(labels)
+    distinct, numbers = _compact(key)
+    example = np.empty(len(distinct), np.int64)
+    example[numbers] = np.arange(len(numbers))
+    columns = {name: labels[codes[example]] for name, (labels, codes) in fields.items()}
+    return Labels(kind, columns), numbers
+
+
+def tidied(texts: pl.Series) -> pl.Series:
+    return texts.str.strip_chars().str.normalize("NFC")
+
+
+def loose(texts: pl.Series) -> pl.Series:
+    """What is left of a label without its letter case, brackets, padding and a final `.0`."""
+    return (
+        texts.str.normalize("NFKC")
+        .str.to_lowercase()
+        .str.replace_all(r"^['(\[]|[)\]]$", "")
+        .str.replace_all(r"(\d)\.0+\b", "${1}")
+        .str.replace_all(r"\s*,\s*", ",")
+    )
+
+
+def label_columns(labels: Labels) -> pl.DataFrame:
+    """A column for each field."""
+    return pl.DataFrame(
+        {
+            name: pl.Series(list(map(str, column))) if column.dtype == object else column
+            for name, column in labels.columns.items()
+        }
+    )
+
+
+def label_texts(labels: Labels) -> pl.Series:
+    return label_columns(labels).select(pl.concat_str(pl.all(), separator=",")).to_series()
+
+
+def _scalars(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**53)).all():
+        return column.cast(pl.Int64)
+    if isinstance(column.dtype, pl.List | pl.Array):
+        return column.cast(pl.List(pl.String)).list.join(",")
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        raise BellmarkError(f"Labels must be text or numbers, not of the type {column.dtype}.")
+    return column if column.dtype.is_integer() else column.cast(pl.String)
+
+
+def _whole_numbers(columns: Sequence[pl.Series]) -> tuple[Array, Indices] | None:
+    """The encoding, if every cell is a whole number in its usual spelling, which `007` is not."""
+    if any(column.head(100).cast(pl.Int64, strict=False).has_nulls() for column in columns):
+        return None
+    frame = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
+    parsed = frame.select(pl.all().cast(pl.Int64, strict=False)).get_columns()
+    for text, number in zip(columns, parsed, strict=True):
+        if number.has_nulls() or (text.dtype == pl.String and _oddly_spelled(text, number)):
+            return None
+    return _compact(pl.concat(parsed).to_numpy())
+
+
+def _oddly_spelled(text: pl.Series, number: pl.Series) -> bool:
+    """The usual spelling is the shortest, so it is enough to count characters."""
+    size = number.abs()
+    powers = range(1, int(math.log10(max(1, size.max() or 0))) + 2)  # type: ignore[type-var,arg-type]
+    digits = len(number) + sum(int((size >= 10**power).sum()) for power in powers if power < 19)
+    return text.str.len_bytes().cast(pl.Int64).sum() != digits + (number < 0).sum()
+
+
+def _compact(numbers: Indices) -> tuple[Array, Indices]:
+    """The distinct numbers in ascending order, and each number's position among them."""
+    if not len(numbers) or numbers.min() < 0 or (top := int(numbers.max())) > 4 * len(numbers):
+        distinct, codes = _distinct(pl.Series(numbers))
+        order = distinct.arg_sort().to_numpy()
+        return distinct.to_numpy()[order], np.argsort(order).astype(np.int32)[codes]
+    present = np.zeros(top + 1, bool)
+    present[numbers] = True
+    if present.all():
+        return np.arange(top + 1), numbers.astype(np.int32)
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[numbers]
+
+
+def _distinct(cells: pl.Series) -> tuple[pl.Series, Indices]:
+    distinct = cells.unique(maintain_order=True)
+    codes = cells.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int32)
+    return distinct, codes.to_numpy()
+
+
+def _objects(texts: pl.Series) -> Array:
+    return np.array(texts.to_list(), object)
