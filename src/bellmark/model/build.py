@@ -17,6 +17,7 @@ from bellmark.model.mdp import MDP
 DEFAULT_GAMMA = 0.99
 MOST_STEPS = 10**9
 MOST_OUTCOMES = 2**31 - 2
+LONG_RUN = 1_000  # items that repay a step of a Python loop
 EXACT_SUM = 1e-14  # closer to 1 than this, a sum is off only by the rounding of floats
 
 
@@ -69,29 +70,41 @@ class Transitions:
         )
 
     def without(self, dropped: Mask, *, impossible: bool = False) -> "Transitions":
-        """The same rows less the `dropped` pairs, and if asked, the outcomes of probability 0."""
+        """The same rows less the `dropped` pairs, and if asked, the outcomes of probability 0.
+
+        The arrays are reused, so these rows are spent.
+        """
         if not impossible and not dropped.any():
             return self
-        sizes, kept = np.diff(self.first_outcome), ~dropped
+        rows, kept = _typed(self), ~dropped
+        sizes = np.diff(rows.first_outcome)
         keep = np.repeat(kept, sizes)
         if impossible:
-            zeros = np.flatnonzero(self.probability == 0)
+            zeros = np.flatnonzero(rows.probability == 0)
             keep[zeros] = False
-            np.subtract.at(sizes, np.searchsorted(self.first_outcome, zeros, "right") - 1, 1)
+            np.subtract.at(sizes, np.searchsorted(rows.first_outcome, zeros, "right") - 1, 1)
         first_outcome = np.zeros(np.count_nonzero(kept) + 1, np.int32)
         np.cumsum(sizes[kept], out=first_outcome[1:])
         locate = self.locate
         return replace(
-            self,
+            rows,
             first_outcome=first_outcome,
             locate=lambda outcome: locate(int(np.flatnonzero(keep)[outcome])),
-            **self._select(kept, "pair_state", "pair_action", "pair_reward", "reward_noise"),
-            **self._select(keep, "next_state", "probability", "outcome_reward", "terminated"),
+            **rows._select(kept, "pair_state", "pair_action", "pair_reward", "reward_noise"),
+            **rows._select(keep, "next_state", "probability", "outcome_reward", "terminated"),
         )
 
     def _select(self, keep: Mask, *names: str) -> dict[str, Any]:
-        arrays = {name: getattr(self, name) for name in names}
-        return {name: array[keep] for name, array in arrays.items() if array is not None}
+        arrays = {name: array for name in names if (array := getattr(self, name)) is not None}
+        edges = np.flatnonzero(np.diff(keep, prepend=False, append=False))
+        if len(edges) * LONG_RUN > len(keep):
+            return {name: array[keep] for name, array in arrays.items()}
+        size = 0
+        for begin, end in edges.reshape(-1, 2).tolist():  # few gaps: close them in place
+            for array in arrays.values():
+                array[size : size + end - begin] = array[begin:end]
+            size += end - begin
+        return {name: array[:size] for name, array in arrays.items()}
 
 
 def build_mdp(
@@ -119,15 +132,15 @@ def build_mdp(
     deadline = None if horizon is None else check_count("horizon", horizon, 1, MOST_STEPS)
     spread = check_number("reward_spread", reward_spread, 0)
     rows = _typed(transitions)
-    if terminal is not None:
+    if terminal is not None and terminal.any():
         rows = rows.without(terminal[rows.pair_state])
-    rows, active = _validated(rows, states, actions)
-    first_pair = _first_pairs(rows, count)
+    rows, active, pairs = _validated(rows, states, actions)
     ends = np.zeros(count, bool) if terminal is None else terminal
-    if not spread and (idle := (first_pair[1:] > first_pair[:-1]) & ~active).any():
-        rows, ends = rows.without(idle[rows.pair_state]), ends | idle
-        first_pair = _first_pairs(rows, count)
-    live = first_pair[1:] > first_pair[:-1]
+    if not spread and (idle := (pairs > 0) & ~active).any():
+        rows, ends = rows.without(np.repeat(idle, pairs)), ends | idle
+        pairs[idle] = 0
+    first_pair, live = np.zeros(count + 1, np.int32), pairs > 0
+    np.cumsum(pairs, out=first_pair[1:])
     if start is None:
         start = live / live.sum() if live.any() else np.full(count, 1 / count)
     if max_steps is None:
@@ -183,6 +196,7 @@ def _typed(rows: Transitions) -> Transitions:
         raise BellmarkError(f"A model can have at most {MOST_OUTCOMES:,} transitions.")
     types = dict.fromkeys(["pair_state", "pair_action", "first_outcome", "next_state"], "i4")
     types |= dict.fromkeys(["probability", "pair_reward", "outcome_reward", "reward_noise"], "f8")
+    types["terminated"] = "?"
     arrays: dict[str, Any] = {
         name: np.require(getattr(rows, name), dtype, "CW")
         for name, dtype in types.items()
@@ -191,16 +205,18 @@ def _typed(rows: Transitions) -> Transitions:
     return replace(rows, **arrays)
 
 
-def _validated(rows: Transitions, states: Labels, actions: Labels) -> tuple[Transitions, Mask]:
-    """Rows that sum to 1, with expected rewards; and the mask of the states that move or pay."""
-    from bellmark.model.survey import survey  # Numba is slow to import
+def _validated(
+    rows: Transitions, states: Labels, actions: Labels
+) -> tuple[Transitions, Mask, Indices]:
+    """Rows that sum to 1, with expected rewards; the states that move or pay; their pair counts."""
+    from bellmark.model.survey import survey  # late, as Numba is slow to import
 
     total, active = np.empty(len(rows.pair_state)), np.zeros(len(states), bool)
     reward = np.zeros(len(total)) if rows.pair_reward is None else rows.pair_reward
     least, varied = survey(
         *(rows.pair_state, rows.first_outcome, rows.next_state, rows.probability),
         np.empty(0) if rows.outcome_reward is None else rows.outcome_reward,
-        *(reward, total, active),
+        *(reward, total, active, pairs := np.zeros(len(states), np.int32)),
     )
     rows = replace(rows, pair_reward=reward, outcome_reward=rows.outcome_reward if varied else None)
     excess = max(total.max(initial=1) - 1, 1 - total.min(initial=1))
@@ -219,7 +235,7 @@ def _validated(rows: Transitions, states: Labels, actions: Labels) -> tuple[Tran
             raise BellmarkError("reward_noise is a standard deviation: finite, and at least 0.")
         active[rows.pair_state[rows.reward_noise > 0]] = True
         rows = rows if rows.reward_noise.any() else replace(rows, reward_noise=None)
-    return rows, active
+    return rows, active, pairs
 
 
 def _first_fault(rows: Transitions, total: Floats, states: Labels, actions: Labels) -> Exception:
@@ -244,17 +260,13 @@ def _first_fault(rows: Transitions, total: Floats, states: Labels, actions: Labe
     return fault(pair, outcome, f"the reward {rewards[bad]:g} must be a finite number.")
 
 
-def _first_pairs(rows: Transitions, count: int) -> Indices:
-    first_pair = np.zeros(count + 1, np.int32)
-    np.cumsum(np.bincount(rows.pair_state, minlength=count), out=first_pair[1:])
-    return first_pair
-
-
 def _successors(rows: Transitions, states: Labels, ends: Mask, live: Mask) -> Indices:
     """Where each outcome leads, or S if it terminates. Only then may it land without actions."""
+    from bellmark.model.survey import redirect
+
     count, successor = len(states), rows.next_state
     if ends.any():
-        successor = np.where(ends, count, np.arange(count)).astype(np.int32)[successor]
+        redirect(rows.next_state, ends.copy(), successor := np.empty_like(successor))
     if rows.terminated is not None and rows.terminated.any():
         successor = np.where(rows.terminated, np.int32(count), successor)
     if (stranded := ~live & ~ends).any():

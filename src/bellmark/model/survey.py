@@ -1,4 +1,4 @@
-"""The one pass over all outcomes that building a model needs."""
+"""The passes over all outcomes that building a model needs."""
 
 import numpy as np
 
@@ -16,8 +16,9 @@ def survey(
     pair_reward: Floats,
     total: Floats,
     active: Mask,
+    pairs: Indices,
 ) -> tuple[float, bool]:
-    """Fill in each pair's `total` probability, and mark the `active` states, which move or pay.
+    """Fill in each pair's `total` probability, each state's `pairs`, and if it moves or pays.
 
     Unless `outcome_reward` is empty, also fill in the expected `pair_reward`. Returns the least
     probability, and whether the outcomes of some pair pay different rewards.
@@ -40,6 +41,7 @@ def survey(
             pair_reward[pair] = expected / mass if differs else outcome_reward[begin]
             varied |= differs
         state = pair_state[pair]
+        pairs[state] += 1
         if pair_reward[pair] != 0:
             active[state] = True
         elif not active[state]:
@@ -48,3 +50,11 @@ def survey(
                 if probability[outcome] > 0 and (pays or next_state[outcome] != state):
                     active[state] = True
     return least, varied
+
+
+@kernel
+def redirect(next_state: Indices, ends: Mask, successor: Indices) -> None:
+    """Fill in `successor`: the next state, or S where that state ends the episode."""
+    for outcome in range(len(next_state)):
+        state = next_state[outcome]
+        successor[outcome] = len(ends) if ends[np.uint32(state)] else state

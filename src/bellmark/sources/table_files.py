@@ -88,17 +88,18 @@ def _text_cells(data: bytes, score: Score) -> Cells:
     readings = itertools.product(range(len(lines)), SEPARATORS)
     at, separator = max(readings, key=lambda at: _rank(split(*at), score))
     header = split(at, separator)
-    body: Any = memoryview(data)[sum(map(len, lines[: at + 1])) :]
     if f'{separator} "'.encode() in b"".join(lines[at:]):
-        padded = rb'("[^"]*")|(?<=%s) +(?=")' % re.escape(separator.encode())
-        body = re.sub(padded, rb"\1", body)
-    numbered = separator.join(map(str, range(len(header) + 1)))  # one more, to catch overflow
+        data = re.sub(rb'("[^"]*")|(?<=%s) +(?=")' % re.escape(separator.encode()), rb"\1", data)
     *columns, overflow = pl.read_csv(
-        b"".join([numbered.encode(), b"\n", body]),
+        data,
         separator=separator,
-        infer_schema=False,
+        has_header=False,
+        skip_lines=at,
+        schema={str(column): pl.String for column in range(len(header) + 1)},
+        missing_columns="insert",
+        extra_columns="ignore",
         truncate_ragged_lines=True,
-    )
+    )[1:]
     if overflow.null_count() < len(overflow) and score(header) > 1:
         for row in (overflow.str.strip_chars() != "").arg_true()[:1]:
             if not (columns[0][row] or "").startswith("#"):

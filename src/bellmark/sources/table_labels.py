@@ -1,6 +1,5 @@
 """Numbering the labels in a table's columns."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,17 +10,19 @@ from bellmark.core.errors import BellmarkError
 from bellmark.model.labels import Labels
 from bellmark.sources.table_files import GUARDED
 
+SAMPLE = 1_000  # cells that show whether a column comes in long runs
+
 
 def encode(columns: Sequence[pl.Series], *, guarded: bool, loosely: bool) -> tuple[Array, Indices]:
     """The distinct labels of some columns, and the number of each cell, column after column.
 
-    Whole numbers ascend. Other labels are text, in the order that they first appear.
+    Whole numbers ascend. Other labels are text, in the order that they first appear; a blank cell
+    has the empty text.
     """
     cells = [_scalars(column) for column in columns]
     if (numbers := _whole_numbers(cells)) is not None:
         return numbers
-    text = pl.concat([column.cast(pl.String) for column in cells])
-    spellings, codes = _distinct(text)
+    spellings, codes = _distinct(*(column.cast(pl.String).fill_null("") for column in cells))
     tidy = tidied(spellings.str.replace(f"^'({GUARDED})", "${1}") if guarded else spellings)
     if loosely:
         tidy = pl.DataFrame({"text": tidy, "key": loose(tidy)}).select(
@@ -87,6 +88,7 @@ def _scalars(column: pl.Series) -> pl.Series:
         return column.cast(pl.List(pl.String)).list.join(",")
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise BellmarkError(f"Labels must be text or numbers, not of the type {column.dtype}.")
+    column = column.fill_nan(None) if column.dtype.is_float() else column
     return column if column.dtype.is_integer() else column.cast(pl.String)
 
 
@@ -96,18 +98,15 @@ def _whole_numbers(columns: Sequence[pl.Series]) -> tuple[Array, Indices] | None
         return None
     frame = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
     parsed = frame.select(pl.all().cast(pl.Int64, strict=False)).get_columns()
-    for text, number in zip(columns, parsed, strict=True):
-        if number.has_nulls() or (text.dtype == pl.String and _oddly_spelled(text, number)):
+    if any(column.has_nulls() for column in parsed):
+        return None
+    distinct, codes = _compact(np.concatenate([column.to_numpy() for column in parsed]))
+    digits = pl.Series(distinct).cast(pl.String).str.len_bytes().cast(pl.UInt8)
+    for column, own in zip(columns, np.split(codes, len(columns)), strict=True):
+        # The usual spelling is the shortest, so it is enough to compare lengths.
+        if column.dtype == pl.String and (column.str.len_bytes() != digits.gather(own)).any():
             return None
-    return _compact(pl.concat(parsed).to_numpy())
-
-
-def _oddly_spelled(text: pl.Series, number: pl.Series) -> bool:
-    """The usual spelling is the shortest, so it is enough to count characters."""
-    size = number.abs()
-    powers = range(1, int(math.log10(max(1, size.max() or 0))) + 2)  # type: ignore[type-var,arg-type]
-    digits = len(number) + sum(int((size >= 10**power).sum()) for power in powers if power < 19)
-    return text.str.len_bytes().cast(pl.Int64).sum() != digits + (number < 0).sum()
+    return distinct, codes
 
 
 def _compact(numbers: Indices) -> tuple[Array, Indices]:
@@ -123,10 +122,28 @@ def _compact(numbers: Indices) -> tuple[Array, Indices]:
     return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[numbers]
 
 
-def _distinct(cells: pl.Series) -> tuple[pl.Series, Indices]:
-    distinct = cells.unique(maintain_order=True)
-    codes = cells.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int32)
-    return distinct, codes.to_numpy()
+def _distinct(*columns: pl.Series) -> tuple[pl.Series, Indices]:
+    """Values in the order that they first appear, and each cell's position among them."""
+    known, parts = columns[0].clear(), []
+
+    def positions(cells: pl.Series) -> pl.Series:
+        return cells.replace_strict(known, range(len(known)), default=None, return_dtype=pl.Int32)
+
+    for cells in columns:
+        repeats = None
+        if 2 * len(cells.head(SAMPLE).rle()) < SAMPLE < len(cells):  # look each run up only once
+            repeats, cells = cells.rle().struct.unnest()
+        codes = positions(cells) if len(known) else None
+        if codes is None or codes.has_nulls():
+            new = cells if codes is None else cells.filter(codes.is_null())
+            known = pl.concat([known, new.unique(maintain_order=True)])
+            codes = (
+                positions(new)
+                if codes is None
+                else codes.scatter(codes.is_null().arg_true(), positions(new))
+            )
+        parts.append(codes.to_numpy() if repeats is None else codes.to_numpy().repeat(repeats))
+    return known, np.concatenate(parts)
 
 
 def _objects(texts: pl.Series) -> Array:

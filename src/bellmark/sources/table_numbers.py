@@ -18,9 +18,12 @@ def parse_numbers(
 ) -> list[pl.Series]:
     """Floats, with null where a cell holds no number. The columns share one decimal mark."""
     frame = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
-    plain = frame.select(pl.all().cast(pl.Float64, strict=False)).get_columns()
-    failed = (new.null_count() > old.null_count() for new, old in zip(plain, columns, strict=True))
-    if decimal != "," and not any(failed):
+    texts = pl.col(pl.String)
+    if decimal != "." and _only_decimal_commas(frame.select(texts)):
+        swapped = texts.str.replace(",", ".", literal=True)
+        if not _lost(frame, plain := _floats(frame.with_columns(swapped))):
+            return plain
+    if not _lost(frame, plain := _floats(frame)) and decimal != ",":
         return plain
     readings = {at: _readings(text) for at, text in enumerate(columns) if text.dtype == pl.String}
     marks = {at: _marks(reading) for at, reading in readings.items()}
@@ -37,6 +40,22 @@ def parse_numbers(
             )
         plain[at] = reading[mark or "."].fill_null(reading["." if mark == "," else ","])
     return plain
+
+
+def _floats(frame: pl.DataFrame) -> list[pl.Series]:
+    return frame.select(pl.all().cast(pl.Float64, strict=False)).get_columns()
+
+
+def _lost(frame: pl.DataFrame, floats: Sequence[pl.Series]) -> bool:
+    return any(new.null_count() > old.null_count() for new, old in zip(floats, frame, strict=True))
+
+
+def _only_decimal_commas(texts: pl.DataFrame) -> bool:
+    """A quick test for the usual European file, which spares it the full reading of each cell."""
+    sure = any(
+        column.str.contains(r"^-?0,\d|,(\d\d?|\d{4,})$").any() for column in texts.head(1000)
+    )
+    return sure and not any(column.str.contains(".", literal=True).any() for column in texts)
 
 
 def _readings(texts: pl.Series) -> pl.DataFrame:

@@ -138,13 +138,12 @@ class Table:
             raise BellmarkError(f"{' and '.join(roles)} must have the same number of columns.")
         fields = {}
         for ats in zip(*(self.roles[role] for role in roles), strict=True):
-            for at in ats:
-                for row in _blank(self.cells.columns[at]).arg_true()[:1]:
-                    raise self._refuse(at, row, "")
             columns = [self.cells.columns[at] for at in ats]
-            fields[self.cells.header[ats[0]]] = encode(
-                columns, guarded=self.cells.guarded, loosely=loosely
-            )
+            names, codes = encode(columns, guarded=self.cells.guarded, loosely=loosely)
+            for blank in np.flatnonzero(names == "") if names.dtype == object else ():
+                column, row = divmod(int((codes == blank).argmax()), len(self))
+                raise self._refuse(ats[column], row, "is not a label.")
+            fields[self.cells.header[ats[0]]] = names, codes
         labels, numbers = combine(kind, fields)
         return labels, np.split(numbers, len(roles))
 

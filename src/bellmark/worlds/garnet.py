@@ -10,7 +10,7 @@ MOST_TRANSITIONS = 200_000_000
 
 
 def garnet(states: int = 100, actions: int = 4, successors: int = 5, seed: int = 0) -> MDP:
-    """Each pair draws its successors with replacement, their chances evenly, and a reward in [0, 1)."""
+    """Each pair draws its successors (with replacement), their chances, and a reward below 1."""
     from scipy import sparse
 
     states, actions = check_count("states", states), check_count("actions", actions)

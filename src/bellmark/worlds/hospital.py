@@ -15,14 +15,14 @@ BEDS, MOST_DISCHARGES = 50, 20
 FIELDS = {"free_beds": BEDS + 1, "hour": 24, "weekday": 7, "discharges": MOST_DISCHARGES + 1}
 SHAPE = tuple(FIELDS.values())
 PLANNED_HOURS, DISCHARGE_HOURS = range(8, 18), range(9, 19)
-EMERGENCIES = 0.3  # an hour, over the whole day
+EMERGENCIES = 0.22  # an hour, over the whole day
 MOST_LEAVING = 4  # in an hour
 READY = 0.2, 0.12  # the chance that a patient is listed to leave on a weekday, and at the weekend
 LEAVES = 0.3  # the chance that a listed patient leaves in each hour of discharges
 
 
 def hospital(
-    arrival_scale: float = 1.0, planned_reward: float = 1.0, diversion_cost: float = 10.0
+    arrival_scale: float = 1.0, planned_reward: float = 1.0, diversion_cost: float = 5.0
 ) -> MDP:
     """Within an hour, the planned patient comes first, then emergencies, then discharges."""
     from scipy import sparse
@@ -52,7 +52,7 @@ def hospital(
         R,
         states=dict(zip(FIELDS, (free, hour, weekday, listed), strict=True)),
         actions=["defer", "admit"],
-        start=int(np.ravel_multi_index((10, 0, 0, 8), SHAPE)),
+        start=int(np.ravel_multi_index((15, 0, 0, 7), SHAPE)),
         gamma=0.999,
     )
 
