@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.errors import BellmarkError
-from bellmark.learning.engine.part import Part
-from bellmark.learning.task import STEP, Step, Task
+from bellmark.learning.engine.part import Part, record
+from bellmark.learning.task import STEP, Step, Task, copy_outcome
 
-# An outcome is a step, whose reward is the mean seen. Outcomes are numbered from 1 and linked in two
-# lists that end in 0: `sibling` within a pair, and `fellow` among those that enter a state.
-OUTCOME = np.dtype(
+# Outcomes are numbered from 1, and linked in two lists that end in 0: `sibling` within a pair, and
+# `fellow` among those that enter a state.
+SEEN = np.dtype(
     [
-        *((name, STEP[name]) for name in STEP.names or ()),
+        ("state", "u4"),
+        ("action", "u4"),
+        ("next_state", "u4"),
+        ("terminated", "u4"),
+        ("reward", "f8"),  # the mean
         ("count", "f8"),
         ("squares", "f8"),  # of the rewards about their mean
         ("sibling", "u4"),
@@ -25,7 +29,8 @@ OUTCOME = np.dtype(
 class Experience(Part):
     def __init__(self, task: Task) -> None:
         room = min(task.most_outcomes, task.most_steps or task.most_outcomes)
-        self.outcomes, self.n_outcomes = task.table(room + 1, dtype=OUTCOME), 0
+        self.outcomes, self.n_outcomes = task.table(room + 1, dtype=SEEN), 0
+        self.imagined = record(STEP)
         self.tries = task.pair_table()
         self.first = task.pair_table(dtype=np.uint32)
         self.entering = task.table(task.n_states, dtype=np.uint32)
@@ -78,7 +83,9 @@ class Experience(Part):
         while left >= 0.0 and outcome.sibling:
             outcome = self.outcomes[outcome.sibling]
             left -= outcome.count
-        return outcome
+        self.imagined.state, self.imagined.action = pair.state, pair.action
+        copy_outcome(outcome, self.imagined, 0)
+        return self.imagined
 
     def backup(self, learner: Any, state: int, action: int) -> float:
         """The mean reward plus the discounted best next value, over what was seen."""

@@ -13,12 +13,12 @@ from bellmark.learning.engine.intrinsics import select
 from bellmark.learning.learner import Learner
 from bellmark.learning.rows import (
     ANY_ALLOWED,
-    DRAW_BITS,
     LAST_DRAW,
     largest,
     mean_allowed,
     pick,
     sample,
+    smaller,
     softmax,
 )
 from bellmark.learning.schedules import Rate, rate, schedule
@@ -62,11 +62,11 @@ class EpsilonGreedy(Exploration):
 
     def choose(self, learner: Learner, state: int) -> int:
         bits, row = learner.rng.bits(), learner.q[state]
-        explores = np.int64(bits >> DRAW_BITS) * 2.0**-32 < self.chance.visit(state, 0)
-        draw = bits & LAST_DRAW
+        explores = self.chance.happens(state, bits)
+        floor, draw = smaller(largest(row), select(explores, ANY_ALLOWED, np.inf)), bits & LAST_DRAW
         if not learner.random_ties:
             draw = select(explores, draw, learner.tie_draw)
-        return pick(row, select(explores, ANY_ALLOWED, largest(row)), draw)
+        return pick(row, floor, draw)
 
     def expected(self, learner: Learner, state: int) -> float:
         epsilon, row = self.chance.peek(state, 0), learner.q[state]

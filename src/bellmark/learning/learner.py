@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bellmark.core.arrays import Floats
-from bellmark.learning.engine.part import record
+from bellmark.learning.engine.part import Switch, record
 from bellmark.learning.randomness import Random, Stream
 from bellmark.learning.rows import ANY_ALLOWED, DRAW_BITS, LAST_DRAW, largest, pick
 from bellmark.learning.settings import Configurable, one_of, setting
@@ -47,7 +47,7 @@ class Learner(Configurable):
         self.rng = Random(task.seed, Stream.LEARNER)
         self.gamma = task.gamma
         self.q = task.action_values()
-        self.random_ties = self.ties == "random"
+        self.random_ties = Switch(self.ties == "random")
         self.tie_draw = LAST_DRAW if self.ties == "last" else np.uint64(0)
 
     def begin_episode(self, state: int) -> None:

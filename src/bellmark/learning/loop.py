@@ -14,14 +14,16 @@ from bellmark.core.arrays import Indices
 from bellmark.core.compiled import inline
 from bellmark.core.errors import BellmarkError
 from bellmark.learning.budget import Budget
+from bellmark.learning.engine.intrinsics import prefetch
 from bellmark.learning.engine.native import is_built_in, part_at, specialise, type_of
-from bellmark.learning.engine.part import Part, record
+from bellmark.learning.engine.part import Part, Switch, record
 from bellmark.learning.learner import Learner
 from bellmark.learning.task import STEP
 
 LANES = 8
 STAGES = 1000  # how often in a run the schedules move on
 NEVER = 2**62
+CACHED_BYTES = 2**16  # a larger table of values is worth prefetching
 
 
 class Seed(Part):
@@ -39,9 +41,16 @@ class Seed(Part):
         self.next_stage = 0
         self.pause_episode = NEVER
         self.started = False
+        self.is_large = Switch(learner.q.nbytes > CACHED_BYTES)
 
     def choose(self) -> None:
         self.step.action = self.learner.choose(self.step.state)
+
+    def act(self) -> None:
+        self.environment.step(self.step)
+        if self.is_large:
+            self.environment.expect(self.step.next_state)
+            prefetch(self.learner.q[self.step.next_state])
 
     def learn(self) -> bool:
         """Learn from the step just taken. True if the seed must now pause."""
@@ -113,8 +122,7 @@ def _play(like: Seed, lanes: Indices, count: int, rounds: int) -> int:
         for lane in range(count):
             part_at(like, lanes[np.uint64(lane)]).choose()
         for lane in range(count):
-            seed = part_at(like, lanes[np.uint64(lane)])
-            seed.environment.step(seed.step)
+            part_at(like, lanes[np.uint64(lane)]).act()
         pause = False
         for lane in range(count):
             if part_at(like, lanes[np.uint64(lane)]).learn():

@@ -11,7 +11,7 @@ from bellmark.core.errors import BellmarkError, check_count
 from bellmark.learning.budget import Budget, choose_budget
 from bellmark.learning.environments.following import Following
 from bellmark.learning.environments.gymnasium import Remote
-from bellmark.learning.environments.model import ModelSampler, NoisySampler
+from bellmark.learning.environments.model import sampler
 from bellmark.learning.environments.recorded import Recorded, read_steps
 from bellmark.learning.learner import Learner
 from bellmark.learning.loop import Seed, make_seed
@@ -65,9 +65,7 @@ class Plan:
         mdp, start = self.problem, self.problem.start
         if getattr(self.learner, "exploring_starts", False):
             start = ~mdp.terminal / np.count_nonzero(~mdp.terminal)
-        if mdp.reward_noise is None and not mdp.reward_spread:
-            return ModelSampler(mdp, self.task, start)
-        return NoisySampler(mdp, self.task, start, self._shifts)
+        return sampler(mdp, self.task, start, self._shifts)
 
     def _shifts(self, number: int) -> Floats:
         assert isinstance(self.problem, MDP)

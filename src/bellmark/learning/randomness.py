@@ -10,6 +10,8 @@ from bellmark.core.arrays import Array
 from bellmark.learning.engine.intrinsics import wide_product
 from bellmark.learning.engine.part import Part, PerSeed
 
+ALL_BITS = float(np.nextafter(2.0**64, 0))  # times a chance, the threshold for 64 random bits
+
 # wyrand's constants
 _INCREMENT, _SCRAMBLE = np.uint64(0x2D358DCCAA6C78A5), np.uint64(0x8BB84B93962EACC9)
 

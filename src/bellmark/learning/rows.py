@@ -7,7 +7,7 @@ import numpy as np
 
 from bellmark.core.arrays import Floats
 from bellmark.core.compiled import inline
-from bellmark.learning.engine.intrinsics import bits_at_least, count_bits, select
+from bellmark.learning.engine.intrinsics import bits_at_least, count_bits, narrow_largest, select
 from bellmark.learning.engine.native import NARROW
 
 ANY_ALLOWED = -np.finfo(np.float64).max  # a floor that only forbidden actions fall below
@@ -21,10 +21,18 @@ _NTH_SET_BIT = np.argsort(
 
 @inline
 def largest(row: Floats) -> float:
+    if len(row) <= NARROW:
+        return narrow_largest(row)
     best = row[0]
     for action in range(1, len(row)):
         best = best if best > row[action] else row[action]
     return best
+
+
+@inline
+def smaller(left: float, right: float) -> float:
+    """`min` in one instruction, without its care for NaN."""
+    return left if left < right else right
 
 
 @inline

@@ -7,6 +7,7 @@ import numpy as np
 
 from bellmark.core.errors import BellmarkError, check_number
 from bellmark.learning.engine.part import Part
+from bellmark.learning.randomness import ALL_BITS
 from bellmark.learning.settings import Check, as_number
 from bellmark.learning.task import Task
 
@@ -27,12 +28,19 @@ class Timed(Part):
             geometric,
         )
 
+        self.threshold = np.uint64(min(start, 1.0) * ALL_BITS)
+
     def pace(self, spent: float) -> None:
         way = min(spent / self.span, 1.0)
         if self.geometric:
             self.now = self.start * (self.end / self.start) ** way
         else:
             self.now = self.start + (self.end - self.start) * way
+        self.threshold = np.uint64(min(self.now, 1.0) * ALL_BITS)
+
+    def happens(self, state: int, bits: Any) -> bool:
+        """Whether 64 random bits fall within the rate, as a chance, on a new visit."""
+        return bits < self.threshold
 
     def visit(self, state: int, action: int) -> float:
         """The rate for a new visit."""
@@ -55,6 +63,9 @@ class ByVisits(Part):
 
     def pace(self, spent: float) -> None:
         pass
+
+    def happens(self, state: int, bits: Any) -> bool:
+        return bits < self.visit(state, 0) * ALL_BITS
 
     def visit(self, state: int, action: int) -> float:
         self.visits[state, action] += 1.0

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bellmark.core.arrays import Mask
+from bellmark.core.compiled import inline
 from bellmark.core.errors import BellmarkError
 from bellmark.learning.engine.part import Table
 from bellmark.model.black_box import BlackBox
@@ -15,18 +16,17 @@ from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
 
 Step: TypeAlias = Any  # a record of type STEP
-STEP = np.dtype(
-    [
-        ("state", "u4"),
-        ("action", "u4"),
-        ("reward", "f8"),
-        ("next_state", "u4"),
-        ("terminated", "?"),
-    ],
-    align=True,
-)
+OUTCOME = np.dtype([("reward", "f8"), ("next_state", "u4"), ("terminated", "u4")], align=True)
+STEP = np.dtype([("state", "u4"), ("action", "u4"), *OUTCOME.descr], align=True)
 
 _NOISE_REACH = 3.0  # standard deviations that count as the range of a Gaussian reward
+
+
+@inline
+def copy_outcome(source: Any, step: Step, origin: int) -> None:
+    """`source.next_state` counts from the state `origin`."""
+    outcome = source.reward, origin + source.next_state, source.terminated
+    step.reward, step.next_state, step.terminated = outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,11 +118,11 @@ class Task:
 
     def pair_table(self, fill: Any = None, dtype: DTypeLike = np.float64) -> Any:
         """An (S, A) array for each seed."""
-        return Table((self.n_states, self.n_actions), fill, dtype, by_action=True)
+        return Table((self.n_states, self.n_actions), fill, dtype)
 
     def action_row(self) -> Any:
         """An (A,) array for each seed, as room to work in."""
-        return Table((self.n_actions,), by_action=True)
+        return Table((self.n_actions,))
 
     def action_values(self, initial: float = 0.0) -> Any:
         """An (S, A) array for each seed: -inf where forbidden, and 0 in terminal states."""
@@ -131,7 +131,7 @@ class Task:
             if not self.predicts:
                 fill[~self._allowed] = -np.inf
             fill[self._problem.terminal] = 0.0
-        return Table(fill.shape, fill if fill.any() else None, by_action=True, masked=True)
+        return Table(fill.shape, fill if fill.any() else None, masked=True)
 
     @cached_property
     def _allowed(self) -> Mask:

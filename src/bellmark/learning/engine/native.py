@@ -18,9 +18,9 @@ from numba.core import cgutils
 from numba.core.typing import templates
 
 from bellmark.core.compiled import OPTIONS, Compiled, cached, source_digest
-from bellmark.learning.engine.part import Part, Table, attributes, dtype_of
+from bellmark.learning.engine.part import Part, Switch, Table, attributes, dtype_of
 
-NARROW = 8  # up to this many actions, their count is compiled in and loops over them unroll
+NARROW = 8  # rows of up to this many entries have their width compiled in, and fit in vectors
 _COMPILING = threading.Lock()
 
 
@@ -28,7 +28,7 @@ class Field(NamedTuple):
     name: str
     offset: int
     type: Any
-    width: int  # an array's last dimension where that is compiled in, else 0
+    constant: int | None = None  # compiled in: a switch, or the width of an array's rows
 
 
 class PartType(types.Type):
@@ -55,14 +55,16 @@ def type_of(part: Part) -> PartType:
 
 def _field(name: str, offset: int, value: Any) -> Field:
     if isinstance(value, Part):
-        return Field(name, offset, type_of(value), 0)
+        return Field(name, offset, type_of(value))
+    if isinstance(value, Switch):
+        return Field(name, offset, types.boolean, value.on)
     if isinstance(value, Table | np.ndarray):
         own = isinstance(value, Table)
         item = numba.from_dtype(np.dtype(value.dtype))
-        narrow = isinstance(value, Table) and value.by_action and value.shape[-1] <= NARROW
+        narrow = len(value.shape) > 1 and value.shape[-1] <= NARROW
         array = types.Array(item, len(value.shape), "C", readonly=not own)
-        return Field(name, offset, array, value.shape[-1] if narrow else 0)
-    return Field(name, offset, numba.from_dtype(dtype_of(value)), 0)
+        return Field(name, offset, array, value.shape[-1] if narrow else None)
+    return Field(name, offset, numba.from_dtype(dtype_of(value)))
 
 
 def specialise(function: Compiled, part: PartType, *others: Any) -> Compiled:
@@ -151,6 +153,8 @@ def _get(context: Any, builder: Any, part: PartType, pointer: Any, name: str) ->
         return _address(builder, pointer, field.offset, context.get_value_type(field.type))
     if isinstance(field.type, types.Array):
         return _view(context, builder, pointer, field)
+    if field.constant is not None:
+        return context.get_constant(field.type, field.constant)
     stored = context.get_data_type(field.type).as_pointer()
     return context.unpack_value(
         builder, field.type, _address(builder, pointer, field.offset, stored)
@@ -179,10 +183,12 @@ def _view(context: Any, builder: Any, pointer: Any, field: Field) -> Any:
     data = builder.load(_address(builder, pointer, field.offset, array.data.type.as_pointer()))
     words = _address(builder, pointer, field.offset, word.as_pointer())
     shape = [builder.load(builder.gep(words, [word(1 + axis)])) for axis in range(field.type.ndim)]
-    if field.width:
-        shape[-1] = word(field.width)
+    if field.constant:
+        shape[-1] = word(field.constant)
     strides = [word(context.get_abi_sizeof(context.get_data_type(field.type.dtype)))]
     for size in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], size))
-    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+    )
     return array._getvalue()

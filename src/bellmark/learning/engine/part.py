@@ -29,8 +29,7 @@ class Table:
     shape: tuple[int, ...]
     fill: Any = None  # zeros; or a value to broadcast; or a function of the seed's number
     dtype: DTypeLike = np.float64
-    by_action: bool = False  # the last axis is the actions
-    masked: bool = False  # and holds -inf at the forbidden ones
+    masked: bool = False  # the last axis is the actions, with -inf at the forbidden ones
 
     @property
     def nbytes(self) -> int:
@@ -54,6 +53,13 @@ class PerSeed:
     dtype: DTypeLike
 
 
+@dataclass(frozen=True)
+class Switch:
+    """A truth value that is compiled in, so that testing it costs nothing."""
+
+    on: bool
+
+
 def record(dtype: np.dtype[Any]) -> Any:
     """A zeroed record, to keep as an attribute of a part."""
     return np.zeros(1, dtype)[0]
@@ -67,10 +73,13 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
+_VISIBLE = Part | Table | PerSeed | Switch | np.ndarray | np.generic | int | float
+
+
 def attributes(part: Part) -> Iterator[tuple[str, Any]]:
     """The attributes that compiled code can see."""
     for name, value in vars(part).items():
-        if isinstance(value, Part | Table | PerSeed | np.ndarray | np.generic | int | float):
+        if isinstance(value, _VISIBLE):
             yield name, value
 
 
@@ -89,6 +98,8 @@ def dtype_of(value: Any) -> np.dtype[Any]:
         return np.dtype([(name, dtype_of(item)) for name, item in attributes(value)], align=True)
     if isinstance(value, Table | np.ndarray):
         return np.dtype((np.intp, (1 + len(value.shape),)))
+    if isinstance(value, Switch):
+        return np.dtype(bool)
     return np.dtype(value.dtype) if isinstance(value, PerSeed) else np.asarray(value).dtype
 
 
@@ -114,7 +125,7 @@ class Memory:
             elif isinstance(value, np.ndarray):
                 shared = self._arrays[path] = np.ascontiguousarray(value)
                 field[:, 0], field[:, 1:] = shared.ctypes.data, value.shape
-            else:
+            elif not isinstance(value, Switch):
                 field[...] = value.values(numbers) if isinstance(value, PerSeed) else value
 
     def __getitem__(self, path: tuple[str, ...]) -> Array:

@@ -1,1 +1,1 @@
-"""What the loop samples from. Each has `reset()`, `step(step)` and `truncated()`."""
+"""What the loop samples from."""

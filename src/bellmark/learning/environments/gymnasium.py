@@ -9,7 +9,8 @@ import numpy as np
 from bellmark.core.arrays import Array
 from bellmark.core.errors import BellmarkError
 from bellmark.learning.engine.intrinsics import call_back
-from bellmark.learning.engine.part import Memory, Part
+from bellmark.learning.engine.part import Memory
+from bellmark.learning.environments.environment import Environment
 from bellmark.learning.task import Step
 from bellmark.model.black_box import BlackBox
 
@@ -23,7 +24,7 @@ class EnvironmentFailedError(Exception):
     """Unwinds the compiled loop. The error that caused it waits in `Connection.error`."""
 
 
-class Remote(Part):
+class Remote(Environment):
     """The compiled end of the connection."""
 
     def __init__(self) -> None:

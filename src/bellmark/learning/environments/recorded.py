@@ -7,14 +7,14 @@ import numpy as np
 
 from bellmark.core.arrays import Array
 from bellmark.core.errors import BellmarkError, check_number
-from bellmark.learning.engine.part import Part
+from bellmark.learning.environments.environment import Environment
 from bellmark.learning.settings import as_number, flag
-from bellmark.learning.task import STEP, Step
+from bellmark.learning.task import STEP, Step, copy_outcome
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
 
 
-class Recorded(Part):
+class Recorded(Environment):
     """Replaces whatever the learner chose with the next transition of the list."""
 
     def __init__(self, steps: Array) -> None:
@@ -25,12 +25,9 @@ class Recorded(Part):
 
     def step(self, step: Step) -> None:
         given = self.steps[self.position]
-        step.state, step.action, step.reward = given.state, given.action, given.reward
-        step.next_state, step.terminated = given.next_state, given.terminated
+        step.state, step.action = given.state, given.action
+        copy_outcome(given, step, 0)
         self.position = (self.position + 1) % len(self.steps)
-
-    def truncated(self) -> bool:
-        return False
 
 
 def read_steps(problem: MDP | BlackBox, transitions: Any) -> Array:

@@ -84,7 +84,7 @@ class DoubleQ(OffPolicyLearner):
         super().prepare(task)
         fill = None if self.q.fill is None else self.q.fill[:, None]
         shape = (task.n_states, 2, task.n_actions)
-        self.halves: Any = Table(shape, fill, by_action=True, masked=True)
+        self.halves: Any = Table(shape, fill, masked=True)
 
     def learn(self, step: Step) -> None:
         state, action = step.state, step.action
