@@ -39,6 +39,7 @@ from .experiments.predict import predict as predict
 from .experiments.results import RunResult as RunResult
 from .experiments.run import run as run
 from .experiments.sweep import sweep as sweep
+from .experiments.sweep import sweep_predictors as sweep_predictors
 from .model.black_box import BlackBox as BlackBox
 from .model.mdp import MDP as MDP
 from .planning.evaluate import Evaluation as Evaluation

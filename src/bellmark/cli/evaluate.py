@@ -43,7 +43,7 @@ def evaluate(
     check_count("step", step, 0, (mdp.horizon or 1) - 1)
     followed = bellmark.solve(mdp, criterion=criterion) if policy == "optimal" else policy
     if learner is not None:
-        predictors = bellmark.sweep(learner, predicting=True, **settings)
+        predictors = bellmark.sweep_predictors(learner, **settings)
         _show_prediction(bellmark.predict(mdp, followed, predictors, **keywords), policy, as_json)
         return
     evaluation = bellmark.evaluate(mdp, followed, tolerance=tolerance, criterion=criterion)

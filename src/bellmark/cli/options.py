@@ -91,8 +91,10 @@ def training(
         list[str] | None,
         Option("--with", metavar="KEY=VALUES", help="Any other setting of the learner, as n=2,4."),
     ] = None,
-    episodes: Annotated[int | None, Option(metavar="N", help="Episodes for each seed.")] = None,
-    steps: Annotated[int | None, Option(metavar="N", help="Or steps for each seed.")] = None,
+    episodes: Annotated[float | None, Option(metavar="N", help="Episodes for each seed.")] = None,
+    steps: Annotated[
+        float | None, Option(metavar="N", help="Or steps for each seed, as 1e6.")
+    ] = None,
     seeds: Annotated[
         int | None, Option(metavar="N", help="How many seeds to run.  [default: 30]")
     ] = None,
@@ -107,7 +109,8 @@ def training(
     """The learner's settings, and the keywords of the experiment, as far as they were given."""
     budget = {"episodes": episodes, "steps": steps, "checkpoints": checkpoints}
     keywords = merged(budget, {"seeds": seeds, "seed": seed, "threads": threads})
-    return merged({"alpha": alpha}, pairs("--with", others)), keywords
+    spelled = {key.replace("-", "_"): text for key, text in pairs("--with", others).items()}
+    return merged({"alpha": alpha}, spelled), keywords
 
 
 def pairs(option: str, assignments: list[str] | None) -> dict[str, str]:

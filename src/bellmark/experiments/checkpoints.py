@@ -2,17 +2,23 @@
 
 import math
 
+from bellmark.core.errors import check_count
 from bellmark.experiments.yardsticks import Yardsticks
 from bellmark.learning.budget import Budget
 
 FEWEST, MOST = 4, 40
-MOST_ASKED = 10_000
+MOST_POINTS = 100_000_000  # numbers kept for the curves of one arm
 SAMPLED = 10  # checkpoints of a black box
-SCORING_SHARE = 0.2  # of the cost of training
+SCORING_SHARE = 0.06  # of the cost of training
 # Costs, in steps of training.
-FREE = 10_000_000  # for a whole arm: too little to notice
+FREE = 8_000_000  # for a whole arm: too little to notice
 PER_PAIR, PER_OUTCOME, PER_POLICY, PER_CALL = 0.5, 4, 100, 10_000
 STOP_RESOLUTION = 0.005
+
+
+def check_asked(count: object, numbers_each: int) -> int:
+    """A count of checkpoints that the user chose, where each keeps `numbers_each` numbers."""
+    return check_count("checkpoints", count, 1, max(min(MOST_POINTS // numbers_each, 10_000), 1))
 
 
 def evenly(amount: int, count: int) -> tuple[int, ...]:

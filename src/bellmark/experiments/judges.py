@@ -90,8 +90,8 @@ class ExactJudge:
     def figures(self) -> dict[str, Array]:
         parts = self._each(_Scorer.figures, self._batch.greedy())
         figures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        if self._stochastic:
-            scored = self._each(_Scorer.stochastic_returns, self._batch.behaviour())
+        if self._stochastic and (followed := self._batch.behaviour()) is not None:
+            scored = self._each(_Scorer.stochastic_returns, followed)
             figures["stochastic_return"] = np.concatenate(scored)
         return figures
 

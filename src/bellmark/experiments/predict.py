@@ -11,7 +11,7 @@ from bellmark.core.plain import plain
 from bellmark.core.statistics import Stat, approximate_mean
 from bellmark.experiments import checkpoints as schedule
 from bellmark.experiments.results import describe_plan, describe_problem
-from bellmark.experiments.sweep import Learners, listed
+from bellmark.experiments.sweep import Learners, listed, sweep_predictors
 from bellmark.learning.batch import Batch
 from bellmark.learning.plan import Plan, plan_training
 from bellmark.learning.train import MOST_SEEDS
@@ -102,12 +102,12 @@ def predict(
         raise BellmarkError("Prediction needs one set of exact values, and a family has many.")
     plans = [
         plan_training(mdp, each, episodes=episodes, steps=steps, seed=seed, policy=exact.policy)
-        for each in listed(learners, predicting=True)
+        for each in listed(learners, sweep_predictors)
     ]
     truth, reached = _truth(exact)
     if checkpoints is None:
         checkpoints = min(max(MOST_ESTIMATES // (seeds * len(truth)), 1), schedule.MOST)
-    count = check_count("checkpoints", checkpoints, 1, schedule.MOST_ASKED)
+    count = schedule.check_asked(checkpoints, seeds * len(truth))
     arms = [_arm(plan, truth, reached, count, seeds, threads) for plan in plans]
     return Prediction(exact=exact, reached=reached, seed=seed, arms=tuple(arms))
 

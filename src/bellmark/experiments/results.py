@@ -9,7 +9,7 @@ import numpy as np
 from bellmark.core.arrays import Array, Floats, Mask
 from bellmark.core.errors import check_count
 from bellmark.core.plain import plain
-from bellmark.core.statistics import Stat
+from bellmark.core.statistics import Stat, quartiles
 from bellmark.experiments.arm import Arm
 from bellmark.experiments.records import Records
 from bellmark.experiments.summary import MEANS, SHARES
@@ -88,6 +88,13 @@ class ArmResult:
         known = ~np.isnan(curves)
         with np.errstate(invalid="ignore"):
             return np.where(known, curves, 0).sum(axis=0) / known.sum(axis=0)
+
+    def greedy_curve(self) -> tuple[str, Floats]:
+        """The "mean" greedy return at each checkpoint, or the "median" if any is infinite."""
+        curves = self.records.curves["greedy_return"]
+        if np.isfinite(curves).all():
+            return "mean", curves.mean(axis=0)
+        return "median", quartiles(curves)[1]
 
     def to_dict(self) -> dict[str, Any]:
         curve = {name: self.mean_curve(name) for name in ("greedy_return", "training_return")}

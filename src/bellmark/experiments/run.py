@@ -39,7 +39,7 @@ def run(
     """
     seeds = check_count("seeds", seeds, 1, MOST_SEEDS)
     if checkpoints is not None:
-        checkpoints = check_count("checkpoints", checkpoints, 1, schedule.MOST_ASKED)
+        checkpoints = schedule.check_asked(checkpoints, seeds)
     plans = [
         plan_training(problem, learner, episodes=episodes, steps=steps, seed=seed)
         for learner in listed(learners)

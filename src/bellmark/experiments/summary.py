@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +26,8 @@ MEANS = (
 SHARES = {"optimal_share": "optimal", "near_optimal_share": "near_optimal"}
 
 
-def summarise(arm: Arm, figures: Mapping[str, Array]) -> dict[str, Stat | None]:
-    """Each figure's mean over the seeds that have it, or None where none does."""
+def summarise(arm: Arm, figures: Mapping[str, Array]) -> dict[str, Any]:
+    """Each figure's `Stat` over the seeds that have it, or None where none does."""
     certain, plausible = _ranges(arm, figures)
     stats: dict[str, Stat | None] = dict.fromkeys([*MEANS, *SHARES])
     for name in MEANS:
@@ -55,11 +56,11 @@ def _ranges(arm: Arm, figures: Mapping[str, Array]) -> tuple[dict[str, Range], d
     limited, score = return_range(mdp, mdp.gamma, steps), return_range(mdp, 1, steps)
     returns = (min(return_range(mdp, mdp.gamma, math.inf)[0], best), best)
     certain |= {"greedy_return": returns, "stochastic_return": returns, "greedy_score": score}
-    finishing = (min(limited[0], best), best)
+    finishing = (min(truth.random["training_return"], figures["greedy_return"].min()), best)
     return certain, {
         "greedy_return": finishing,
         "stochastic_return": finishing,
         "training_return": limited,
         "training_score": score,
-        "regret": (0, figures["episodes"].max() * (limited[1] - limited[0])),
+        "regret": (0, figures["episodes"].max(initial=1) * (limited[1] - limited[0])),
     }

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from bellmark.core.errors import BellmarkError
@@ -14,15 +14,23 @@ MOST_ARMS = 10_000
 Learners: TypeAlias = Learner | str | Sequence[Learner | str]
 
 
-def sweep(
-    learners: str | Sequence[str] = "q-learning", /, *, predicting: bool = False, **settings: object
-) -> list[Learner]:
+def sweep(learners: str | Sequence[str] = "q-learning", /, **settings: object) -> list[Learner]:
     """A learner for every combination: `sweep("q-learning,sarsa", epsilon=[0, 0.1])` gives four.
 
     Each setting is a value, a list, or text with commas. One that only some of the learners have
-    applies to those alone. With `predicting`, the names are those of predictors.
+    applies to those alone.
     """
-    make = make_predictor if predicting else make_learner
+    return _combinations(make_learner, learners, settings)
+
+
+def sweep_predictors(learners: str | Sequence[str] = "td", /, **settings: object) -> list[Learner]:
+    """The same as `sweep`, for the learners that `predict` takes."""
+    return _combinations(make_predictor, learners, settings)
+
+
+def _combinations(
+    make: Callable[..., Learner], learners: str | Sequence[str], settings: Mapping[str, object]
+) -> list[Learner]:
     names = [str(name) for name in _choices("learner", learners)]
     choices = {key.replace("-", "_"): _choices(key, value) for key, value in settings.items()}
     grids = [choices] * len(names)
@@ -40,15 +48,13 @@ def sweep(
     ]
 
 
-def listed(learners: Learners, *, predicting: bool = False) -> list[Learner]:
+def listed(learners: Learners, named: Callable[[str], list[Learner]] = sweep) -> list[Learner]:
     """One or more learners, or their names, as a list of learners."""
     given: list[Any] = list(learners) if isinstance(learners, list | tuple) else [learners]
     if not given:
         raise BellmarkError("The list of learners is empty. Give at least one.")
     return [
-        learner
-        for item in given
-        for learner in (sweep(item, predicting=predicting) if isinstance(item, str) else [item])
+        learner for item in given for learner in (named(item) if isinstance(item, str) else [item])
     ]
 
 

@@ -58,7 +58,7 @@ def measure(mdp: MDP) -> Yardsticks:
         shortfall = solution.values[mdp.pair_state] - solution.q[mdp.pair_state, mdp.pair_action]
     policies = np.stack([pair_weights(mdp, solution.policy), uniform_weights(mdp)])
     within = within_steps(mdp, policies, mdp.max_steps)
-    figures = {
+    figures: dict[str, Floats | list[float]] = {
         "return": [solution.start_value, start_returns(mdp, policies[1:])[0][0]],
         "score": within.score,
         "length": within.length,

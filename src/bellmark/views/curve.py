@@ -26,7 +26,7 @@ def chart(checkpoints: Sequence[int], series: Sequence[Series], unit: str) -> li
     """The lines of a small chart with its legend. Later series are drawn over earlier ones."""
     sampled = [_resampled(checkpoints, one.values, COLUMNS) for one in series]
     finite = np.concatenate([values[np.isfinite(values)] for values in sampled])
-    if not len(finite):
+    if len(checkpoints) < 2 or not len(finite):
         return []
     low, high = finite.min(), finite.max()
     height = HEIGHT if high > low else 1

@@ -73,7 +73,7 @@ def sweeps_report(mdp: MDP, sweeps: Sequence[Sweep]) -> RenderableType:
     if pictures:
         return sections(*pictures)
     rows = [
-        [f"{count:,}", number(mdp.start @ sweep.values, 7), number(sweep.residual), ""]
+        [f"{count:,}", number(float(mdp.start @ sweep.values), 7), number(sweep.residual), ""]
         for count, sweep in enumerate(sweeps, 1)
     ]
     for row, earlier, later in zip(rows[1:], sweeps, sweeps[1:], strict=False):

@@ -19,7 +19,9 @@ def prediction_report(result: Prediction, policy: str = "given") -> Group:
     mdp, plans = result.exact.mdp, [arm.plan for arm in result.arms]
     header = experiment_lines(mdp, plans, len(result.arms[0].values), result.seed)
     value = number(result.exact.start_value, 6)
-    exact = heading(f"Policy {policy}: exact return {start_phrase(mdp)} is {value}")
+    exact = Group(
+        line(f"Policy: {policy}"), heading(f"Its exact return {start_phrase(mdp)}: {value}")
+    )
     legend = faint(
         f"Error is the root mean square over the {counted(int(result.reached.sum()), 'state')} "
         "that the policy reaches, ± an approximate 95% interval over seeds. Its mean square is "
@@ -50,9 +52,8 @@ def _errors(arms: Sequence[PredictionArm]) -> Group:
 
 def _chart(arm: PredictionArm) -> Group:
     series = [
-        Series("bias", "○", "yellow", arm.bias),
-        Series("√variance", "×", "green", np.sqrt(arm.variance)),
-        Series("error", "●", "cyan", arm.errors.mean(axis=0)),
+        Series("bias", "●", "cyan", arm.bias),
+        Series("√variance", "○", "yellow", np.sqrt(arm.variance)),
     ]
     lines = chart(arm.checkpoints, series, arm.plan.budget.unit)
-    return Group(heading("Error while learning"), *lines)
+    return Group(heading("The two parts of the error while learning"), *lines)

@@ -18,13 +18,13 @@ def problem_line(problem: MDP | BlackBox, *relevant: str) -> Text:
 
 
 def start_phrase(mdp: MDP) -> str:
-    """`from the start 0,0`, or what the start's value is a mean of."""
+    """`from the start (0,0)`, or what the start's value is a mean of."""
     starts = np.flatnonzero(mdp.start)
     if len(starts) == 1:
-        return f"from the start {mdp.states.text(starts[0])}"
+        return f"from the start ({mdp.states.text(starts[0])})"
     if "start" in mdp.defaults:
-        return f"as the mean over all {len(starts):,} non-terminal states (no start is stated)"
-    return f"as the mean over {len(starts):,} start states"
+        return f"(mean over all {len(starts):,} non-terminal states)"
+    return f"(mean over {len(starts):,} start states)"
 
 
 def action_names(mdp: MDP, chosen: Mask, most: int = 6) -> str:

@@ -7,8 +7,7 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from bellmark.core.arrays import Floats
-from bellmark.core.statistics import Stat, quartiles
+from bellmark.core.statistics import Stat
 from bellmark.experiments.results import ArmResult, RunResult
 from bellmark.model.mdp import MDP
 from bellmark.views.curve import Series, chart
@@ -16,7 +15,7 @@ from bellmark.views.grid import WRONG_MARK, policy_map
 from bellmark.views.plans import experiment_lines
 from bellmark.views.problem import action_names
 from bellmark.views.stats import APPROXIMATE_NOTE, Writer, interval, or_never
-from bellmark.views.sweep import sweep_table
+from bellmark.views.sweep import sweep_curves, sweep_table
 from bellmark.views.text import (
     Cell,
     beside,
@@ -42,7 +41,7 @@ def run_report(result: RunResult) -> Group:
     )
     notes = Group(*map(line, result.notes)) if result.notes else None
     if len(result.arms) > 1:
-        return sections(header, sweep_table(result), notes)
+        return sections(header, sweep_table(result), sweep_curves(result), notes)
     pictures = beside(_curve(result, first), _typical_policy(first))
     return sections(header, _verdict(first), _figures(result, first), pictures, notes)
 
@@ -78,8 +77,9 @@ def _figures(result: RunResult, arm: ArmResult) -> Group:
     def group(title: str) -> list[Cell]:
         return [heading(title), *[""] * (2 + len(yardsticks))]
 
-    regret = list(row("regret, over all episodes", arm.regret))
+    regret = list(row("", arm.regret))
     for cells in regret:
+        cells[0] = heading("Regret, all training")
         cells[-2:] = "0", number(result.random_regret(arm))
     rows = [
         group(f"Greedy policy, {'exact' if result.exact else 'sampled'}"),
@@ -89,11 +89,11 @@ def _figures(result: RunResult, arm: ArmResult) -> Group:
         *row("success rate", arm.success_rate, "success_rate", percent),
         *row("seeds optimal", arm.optimal_share, write=percent),
         *row("seeds near optimal", arm.near_optimal_share, write=percent),
-        *[group("Stochastic policy, exact")] * (arm.stochastic_return is not None),
+        *[group("Stochastic policy")] * (arm.stochastic_return is not None),
         *row("return", arm.stochastic_return, "return"),
-        group("Training, with exploration"),
-        *row("return, last tenth", arm.training_return, "training_return"),
-        *row("score, last tenth", arm.training_score, "training_score"),
+        *[group("Training, last tenth")] * (arm.training_return is not None),
+        *row("return", arm.training_return, "training_return"),
+        *row("score", arm.training_score, "training_score"),
         *regret,
     ]
     header = ["", "mean", "95% interval", *yardsticks]
@@ -101,16 +101,14 @@ def _figures(result: RunResult, arm: ArmResult) -> Group:
 
 
 def _curve(result: RunResult, arm: ArmResult) -> list[Text]:
-    points, greedy, average = arm.arm.checkpoints, arm.mean_curve("greedy_return"), "Mean"
-    training: Floats = arm.mean_curve("training_return")
-    if not np.isfinite(greedy).all():
-        greedy, average = quartiles(arm.records.curves["greedy_return"])[1], "Median greedy"
+    points, training = arm.arm.checkpoints, arm.mean_curve("training_return")
+    average, greedy = arm.greedy_curve()
     series = [Series("training", "○", "yellow", training), Series("greedy", "●", "cyan", greedy)]
     if result.optimum:
         best = np.full(len(points), result.optimum["return"])
         series.insert(0, Series("optimum", "┄", "green", best))
     lines = chart(points, series, arm.arm.plan.budget.unit)
-    return [heading(f"{average} return while learning"), *lines] if lines else []
+    return [heading(f"Return while learning ({average})"), *lines] if lines else []
 
 
 def _typical_policy(arm: ArmResult) -> list[Text]:
@@ -120,7 +118,7 @@ def _typical_policy(arm: ArmResult) -> list[Text]:
         return []
     best = arm.arm.truths_of([seed])[0].solution.optimal_actions
     chosen = (arm.policy(seed) > 0) & arm.visited(seed)[:, None]
-    wrong = (chosen & ~best).any(axis=1)
+    wrong = np.count_nonzero(chosen & ~best, axis=1) > 0
     earned = number(arm.records.figures["greedy_return"][seed])
     title = heading(f"Typical seed ({seed}): return {earned}")
     off_route = ", off its route" * bool(arm.records.figures["optimal"][seed])
@@ -128,12 +126,12 @@ def _typical_policy(arm: ArmResult) -> list[Text]:
         legend = [f"{WRONG_MARK} not optimal{off_route}"] * bool(wrong.any())
         legend += ["· never visited"] * any("·" in row.plain for row in drawn)
         return [title, *drawn, *map(faint, legend)]
-    visited = counted(int(chosen.any(axis=1).sum()), "state")
-    lines = [title, line(f"{wrong.sum():,} wrong in {visited} visited")]
+    visited = int(chosen.any(axis=1).sum())
+    lines = [title, line(f"Right in {visited - wrong.sum():,} of {visited:,} visited states")]
     if not off_route:
         actions = partial(action_names, mdp)
         lines += [
             line(f"{mdp.states.text(state)}: {actions(chosen[state])}, not {actions(best[state])}")
             for state in np.flatnonzero(wrong)[:MOST_LISTED]
         ]
-    return lines + [faint("None of them is on its route.")] * bool(off_route and wrong.any())
+    return lines + [faint("The rest are off its route.")] * bool(off_route and wrong.any())

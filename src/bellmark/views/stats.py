@@ -27,7 +27,7 @@ def stat_column(
     stats: Sequence[Stat | None], write: Writer = number, yardsticks: Sequence[float] = ()
 ) -> list[Text]:
     """Means lined up on the right, each before a short interval, and then the yardsticks."""
-    means = [write(stat and stat.mean) for stat in stats]
+    means = [write(stat.mean if stat else None) for stat in stats]
     others = [write(value) for value in yardsticks]
     width = max(map(len, means + others))
     cells = [
@@ -43,5 +43,7 @@ def or_never(count: float) -> str:
 
 def _short_interval(stat: Stat, write: Writer) -> str:
     if stat.approximate and stat.low is not None and stat.high is not None:
-        return f"±{number(max(stat.high - stat.mean, stat.mean - stat.low), 2)}"
-    return interval(stat, write).replace("%", "").replace(", ", ",")
+        below, above = stat.mean - stat.low, stat.high - stat.mean
+        if math.isclose(below, above, rel_tol=1e-3) or max(below, above) < abs(stat.mean):
+            return f"±{number(max(below, above), 2)}"
+    return interval(stat, write).replace("%", "")
