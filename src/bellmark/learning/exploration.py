@@ -25,6 +25,8 @@ from bellmark.learning.schedules import Rate, rate, schedule
 from bellmark.learning.settings import Configurable, count, find_class, number, setting
 from bellmark.learning.task import Task
 
+_CEILINGS = np.array([np.inf, ANY_ALLOWED])  # a look-up, where a choice would become a branch
+
 
 class Exploration(Configurable):
     """The base of exploration rules. A new one needs only `choose`."""
@@ -63,7 +65,7 @@ class EpsilonGreedy(Exploration):
     def choose(self, learner: Learner, state: int) -> int:
         bits, row = learner.rng.bits(), learner.q[state]
         explores = self.chance.happens(state, bits)
-        floor, draw = smaller(largest(row), select(explores, ANY_ALLOWED, np.inf)), bits & LAST_DRAW
+        floor, draw = smaller(largest(row), _CEILINGS[np.uint64(explores)]), bits & LAST_DRAW
         if not learner.random_ties:
             draw = select(explores, draw, learner.tie_draw)
         return pick(row, floor, draw)

@@ -46,15 +46,17 @@ class Seed(Part):
     def choose(self) -> None:
         self.step.action = self.learner.choose(self.step.state)
 
-    def act(self) -> None:
+    def act_early(self) -> None:
+        """On a large problem, step in a pass of its own and fetch what learning will read."""
         self.environment.step(self.step)
-        if self.is_large:
-            self.environment.expect(self.step.next_state)
-            prefetch(self.learner.q[self.step.next_state])
+        self.environment.expect(self.step.next_state)
+        prefetch(self.learner.q[self.step.next_state])
 
     def learn(self) -> bool:
-        """Learn from the step just taken. True if the seed must now pause."""
+        """Take the chosen step and learn from it. True if the seed must now pause."""
         step, clock = self.step, self.learner.clock
+        if not self.is_large:
+            self.environment.step(step)
         age = clock.age + 1
         clock.age = age
         self.recorder.observe(step)
@@ -121,8 +123,8 @@ def _play(like: Seed, lanes: Indices, count: int, rounds: int) -> int:
     for played in range(rounds):
         for lane in range(count):
             part_at(like, lanes[np.uint64(lane)]).choose()
-        for lane in range(count):
-            part_at(like, lanes[np.uint64(lane)]).act()
+        for lane in range(count if like.is_large else 0):
+            part_at(like, lanes[np.uint64(lane)]).act_early()
         pause = False
         for lane in range(count):
             if part_at(like, lanes[np.uint64(lane)]).learn():
