@@ -126,6 +126,7 @@ def test_each_member_of_a_family_is_scored_against_its_own_optimum():
     best = arm.records.figures["greedy_return"]
     assert arm.optimal_share.mean == 1
     assert best.mean() == pytest.approx(result.optimum["return"])
+    assert arm.greedy_return.approximate  # no member's bounds hold for the others
     assert abs(best.mean() - 1.538753) < 4 * best.std() / math.sqrt(200)
 
 

@@ -1,5 +1,7 @@
 """The `bellmark` command. Commands import the library only when they run, so help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -49,6 +51,10 @@ def _bellmark(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command, and exit with its status."""
+    if arguments is None:
+        # Numba's import makes many lasting objects, and collecting them, then or at exit, is slow.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every encoding has arrows
     try:

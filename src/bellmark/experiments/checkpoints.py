@@ -3,8 +3,9 @@
 import math
 
 from bellmark.core.errors import check_count
-from bellmark.experiments.yardsticks import Yardsticks
+from bellmark.experiments.yardsticks import Yardsticks, is_family
 from bellmark.learning.budget import Budget
+from bellmark.learning.plan import Plan
 
 FEWEST, MOST = 4, 40
 MOST_POINTS = 100_000_000  # numbers kept for the curves of one arm
@@ -26,11 +27,11 @@ def evenly(amount: int, count: int) -> tuple[int, ...]:
     return tuple(sorted({-(-amount * at // count) for at in range(1, count + 1)}))
 
 
-def affordable(truth: Yardsticks, budget: Budget, seeds: int) -> int:
+def affordable(truth: Yardsticks, plan: Plan, seeds: int) -> int:
     """How many checkpoints can be scored for a small share of what training costs."""
-    mdp = truth.mdp
+    mdp, budget = truth.mdp, plan.budget
     cost = PER_POLICY + PER_PAIR * mdp.n_pairs + PER_OUTCOME * mdp.n_outcomes
-    if mdp.reward_spread:
+    if is_family(plan.problem):
         cost += PER_CALL
     allowed = SCORING_SHARE * budget.amount * _steps_per_unit(truth, budget) + FREE / seeds
     return min(max(int(allowed / cost), FEWEST), MOST)

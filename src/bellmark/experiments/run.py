@@ -67,7 +67,7 @@ def _arm(
     plan: Plan, truths: Sequence[Yardsticks], seeds: int, count: int | None, until_optimal: bool
 ) -> Arm:
     if count is None:
-        count = schedule.affordable(truths[0], plan.budget, seeds) if truths else schedule.SAMPLED
+        count = schedule.affordable(truths[0], plan, seeds) if truths else schedule.SAMPLED
     points = schedule.evenly(plan.budget.amount, count)
     if not until_optimal:
         return Arm(plan, truths, points)

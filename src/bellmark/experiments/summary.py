@@ -9,7 +9,7 @@ import numpy as np
 from bellmark.core.arrays import Array
 from bellmark.core.statistics import UNBOUNDED, Range, Stat, approximate_mean, bounded_mean, share
 from bellmark.experiments.arm import Arm
-from bellmark.experiments.yardsticks import return_range
+from bellmark.experiments.yardsticks import is_family, return_range
 
 MEANS = (
     "greedy_return",
@@ -51,7 +51,7 @@ def _ranges(arm: Arm, figures: Mapping[str, Array]) -> tuple[dict[str, Range], d
     mdp, best = truth.mdp, truth.optimum["return"]
     shortest = 1 - mdp.start[mdp.terminal].sum() if mdp.has_ending else steps
     certain["length"] = (shortest, steps)
-    if mdp.reward_spread:
+    if is_family(problem):
         return certain, {}
     limited, score = return_range(mdp, mdp.gamma, steps), return_range(mdp, 1, steps)
     returns = (min(return_range(mdp, mdp.gamma, math.inf)[0], best), best)

@@ -11,6 +11,7 @@ from bellmark.core.arrays import Floats
 from bellmark.core.progress import progress
 from bellmark.core.statistics import Range
 from bellmark.learning.plan import Plan
+from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import pair_weights, uniform_weights
 from bellmark.planning.scoring import start_returns, within_steps
@@ -38,11 +39,15 @@ class Yardsticks:
         return self.solution.mdp
 
 
+def is_family(problem: MDP | BlackBox) -> bool:
+    return isinstance(problem, MDP) and problem.reward_spread > 0
+
+
 def measure_all(plan: Plan, seeds: int) -> list[Yardsticks]:
     """None for a black box, one for a model, and for a family one for each seed."""
     if not isinstance(plan.problem, MDP):
         return []
-    if not plan.problem.reward_spread:
+    if not is_family(plan.problem):
         return [measure(plan.problem)]
     members = []
     with progress("Solving each seed's problem", seeds) as report:

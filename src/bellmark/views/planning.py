@@ -1,6 +1,5 @@
 """The reports of `solve` and `evaluate`."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ from bellmark.planning.evaluate import Evaluation
 from bellmark.planning.solution import Solution, Valuation
 from bellmark.planning.sweeps import Sweep
 from bellmark.views.grid import policy_map, value_map
-from bellmark.views.problem import action_names, problem_line, start_phrase
+from bellmark.views.problem import action_names, problem_line, start_phrase, start_value_text
 from bellmark.views.text import (
     beside,
     counted,
@@ -42,7 +41,7 @@ def solution_report(solution: Solution, step: int = 0) -> Group:
         )
     return sections(
         Group(_problem(solution), _headline(solution, "Optimal", f", by {solution.method}")),
-        _states(mdp, tied, _at(solution, solution.values, step), "Optimal actions", step),
+        _states(mdp, tied, _values(solution, step), "Optimal actions", step),
         Group(*map(line, notes)) if notes else None,
     )
 
@@ -57,7 +56,7 @@ def evaluation_report(evaluation: Evaluation, policy: str, step: int = 0) -> Gro
             _headline(evaluation, "Its", ""),
         ),
         _episodes(evaluation),
-        _states(mdp, taken, _at(evaluation, evaluation.values, step), "Actions", step),
+        _states(mdp, taken, _values(evaluation, step), "Actions", step),
         Group(*map(line, evaluation.notes)) if evaluation.notes else None,
     )
 
@@ -85,6 +84,12 @@ def _at(valuation: Valuation, of_steps: Any, step: int) -> Any:
     return of_steps[step] if valuation.mdp.horizon else of_steps
 
 
+def _values(valuation: Valuation, step: int) -> Floats:
+    """With rounding noise around 0 cleared away."""
+    values = _at(valuation, valuation.values, step)
+    return np.where(abs(values) <= min(valuation.error_bound, 1e-12), 0, values)
+
+
 def _problem(valuation: Valuation, *relevant: str) -> Text:
     discounted = ("gamma",) if valuation.gain is None else ()
     text = problem_line(valuation.mdp, *discounted, *relevant)
@@ -93,14 +98,10 @@ def _problem(valuation: Valuation, *relevant: str) -> Text:
 
 
 def _headline(valuation: Valuation, whose: str, how: str) -> Group:
-    """The start's value, to no more than the digits that its bound supports."""
-    value, bound = valuation.start_value, valuation.error_bound
-    digits = 7
-    if 0 < bound < math.inf and 0 < abs(value) < math.inf:
-        digits = min(max(math.ceil(math.log10(abs(value) / bound)), 1), digits)
+    value, bound = start_value_text(valuation), valuation.error_bound
     kind = "return" if valuation.gain is None else "reward per step"
     return Group(
-        heading(f"{whose} {kind} {start_phrase(valuation.mdp)}: {number(value, digits)}"),
+        heading(f"{whose} {kind} {start_phrase(valuation.mdp)}: {value}"),
         faint(f"Every value is within {bound * 1.05:.2g} of the truth{how}."),  # never rounded down
     )
 

@@ -8,7 +8,7 @@ from rich.console import Group
 from bellmark.experiments.predict import Prediction, PredictionArm
 from bellmark.views.curve import Series, chart, sparkline
 from bellmark.views.plans import arm_labels, experiment_lines
-from bellmark.views.problem import start_phrase
+from bellmark.views.problem import start_phrase, start_value_text
 from bellmark.views.stats import stat_column
 from bellmark.views.text import Cell, counted, faint, heading, line, number, sections, table
 
@@ -18,7 +18,7 @@ CURVE_COLUMNS = 10
 def prediction_report(result: Prediction, policy: str = "given") -> Group:
     mdp, plans = result.exact.mdp, [arm.plan for arm in result.arms]
     header = experiment_lines(mdp, plans, len(result.arms[0].values), result.seed)
-    value = number(result.exact.start_value, 6)
+    value = start_value_text(result.exact)
     exact = Group(
         line(f"Policy: {policy}"), heading(f"Its exact return {start_phrase(mdp)}: {value}")
     )

@@ -1,12 +1,17 @@
 """The lines that say which problem a report is about."""
 
+import math
+
 import numpy as np
 from rich.text import Text
 
 from bellmark.core.arrays import Mask
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
-from bellmark.views.text import counted, heading, printable, settings_text
+from bellmark.planning.solution import Valuation
+from bellmark.views.text import counted, heading, number, printable, settings_text
+
+MOST_DIGITS = 7
 
 
 def problem_line(problem: MDP | BlackBox, *relevant: str) -> Text:
@@ -25,6 +30,16 @@ def start_phrase(mdp: MDP) -> str:
     if "start" in mdp.defaults:
         return f"(mean over all {len(starts):,} non-terminal states)"
     return f"(mean over {len(starts):,} start states)"
+
+
+def start_value_text(valuation: Valuation) -> str:
+    """The start's value, to no more than the digits that its bound supports."""
+    value, bound = valuation.start_value, valuation.error_bound
+    if not (0 < bound < math.inf and math.isfinite(value)):
+        return number(value, MOST_DIGITS)
+    if abs(value) <= bound:
+        return "0"
+    return number(value, min(math.ceil(math.log10(abs(value) / bound)), MOST_DIGITS))
 
 
 def action_names(mdp: MDP, chosen: Mask, most: int = 6) -> str:

@@ -1,7 +1,6 @@
 """The report of `run`: one screen for one arm, and one table for a sweep."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from rich.console import Group, RenderableType
@@ -129,9 +128,7 @@ def _typical_policy(arm: ArmResult) -> list[Text]:
     visited = int(chosen.any(axis=1).sum())
     lines = [title, line(f"Right in {visited - wrong.sum():,} of {visited:,} visited states")]
     if not off_route:
-        actions = partial(action_names, mdp)
-        lines += [
-            line(f"{mdp.states.text(state)}: {actions(chosen[state])}, not {actions(best[state])}")
-            for state in np.flatnonzero(wrong)[:MOST_LISTED]
-        ]
+        for state in np.flatnonzero(wrong)[:MOST_LISTED]:
+            taken, better = (action_names(mdp, actions[state]) for actions in (chosen, best))
+            lines.append(line(f"at {mdp.states.text(state)}: {taken}; best {better}"))
     return lines + [faint("The rest are off its route.")] * bool(off_route and wrong.any())
