@@ -43,10 +43,13 @@ class Labels:
 
     def text(self, number: int) -> str:
         """The label as it is printed and typed, with commas between fields: `0,3`."""
-        return ",".join(map(str, self._fields(number)))
+        return ",".join(map(_text, self._fields(number)))
 
     def texts(self) -> list[str]:
-        columns = [map(str, column.tolist()) for column in self.columns.values()]
+        columns = [
+            map(_text if column.dtype == bool else str, column.tolist())
+            for column in self.columns.values()
+        ]
         return list(map(",".join, zip(*columns, strict=True)))
 
     def index(self, label: object) -> int:
@@ -54,7 +57,9 @@ class Labels:
         typed = ",".join(map(str, label)) if isinstance(label, tuple | list) else str(label)
         with suppress(KeyError, TypeError):  # TypeError: it is not hashable
             return self._by_object[label]
-        for text in (typed, ",".join(field.strip() for field in typed.strip("() ").split(","))):
+        fields = [field.strip() for field in typed.strip("() ").split(",")]
+        flags = [field.lower() if field in ("True", "False") else field for field in fields]
+        for text in (typed, ",".join(fields), ",".join(flags)):
             if text in self._by_text:
                 return self._by_text[text]
         form = f"Write it as {','.join(self.columns)}. " if len(self.columns) > 1 else ""
@@ -71,3 +76,8 @@ class Labels:
     @cached_property
     def _by_object(self) -> dict[object, int]:
         return {label: number for number, label in enumerate(self.originals or ())}
+
+
+def _text(field: object) -> str:
+    """Booleans are written as tables and settings write them."""
+    return str(field).lower() if isinstance(field, bool) else str(field)

@@ -1,6 +1,6 @@
 """Models from arrays of probabilities and rewards, dense or sparse."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,9 @@ def _labels(kind: str, names: Any, count: int) -> Labels:
     if names is None:
         return Labels.numbered(kind, count)
     fields = names if isinstance(names, Mapping) else {kind: names}
-    if fields and all(np.iterable(values) and len(values) == count for values in fields.values()):
+    if fields and all(
+        isinstance(values, Sized) and len(values) == count for values in fields.values()
+    ):
         labels = field_labels(kind, fields)
         codes = [np.unique(column, return_inverse=True)[1] for column in labels.columns.values()]
         ordered = np.stack(codes)[:, np.lexsort(codes)]
@@ -88,7 +90,7 @@ def _labels(kind: str, names: Any, count: int) -> Labels:
 
 def _rewards(given: Any, matrix: Matrix) -> dict[str, Any]:
     n_states, n_actions = matrix.n_states, matrix.n_actions
-    if is_sparse(given) and given.shape == (n_states, n_actions):
+    if is_sparse(given) and getattr(given, "shape", None) == (n_states, n_actions):
         given = given.toarray()
     if not is_sparse(given):
         given = as_numbers("R", given)
@@ -113,9 +115,9 @@ def _noise(given: Any, matrix: Matrix) -> Floats:
 
 
 def _start(states: Labels, start: object) -> Floats | None:
-    vector = _numeric_vector(start)
-    if vector is None:
-        return start_distribution(states, _named(states, "start", start))
+    vector = None if _is_labels(states, start) else _numbers(start)
+    if vector is None or vector.ndim == 0:
+        return start_distribution(states, _by_number(states, "start", start))
     if vector.shape != (len(states),):
         raise BellmarkError(
             f"start must be one state or {len(states):,} probabilities. Its shape is "
@@ -125,29 +127,33 @@ def _start(states: Labels, start: object) -> Floats | None:
 
 
 def _mask(states: Labels, name: str, chosen: object) -> Mask | None:
-    vector = _numeric_vector(chosen)
-    if vector is not None and len(vector) == len(states) > 1 and np.isin(vector, (0, 1)).all():
-        return vector.astype(bool)
-    return state_mask(states, name, _named(states, name, chosen))
+    vector = None if _is_labels(states, chosen) else _numbers(chosen)
+    if vector is not None and vector.size == len(states) > 1 and np.isin(vector, (0, 1)).all():
+        return vector.ravel().astype(bool)
+    return state_mask(states, name, _by_number(states, name, chosen))
 
 
-def _named(states: Labels, name: str, chosen: Any) -> object:
-    """Numbers as a mask, since states keep their numbers even where they have names."""
-    numbers = _numeric_vector([chosen] if np.ndim(chosen) == 0 else chosen)
-    if numbers is None or numbers.size == 0:
+def _by_number(states: Labels, name: str, chosen: object) -> object:
+    """Numbers as a mask, since states keep their numbers, unless other numbers name them."""
+    first, *others = states.columns.values()
+    renumbered = not others and first.dtype != object and (first != np.arange(len(first))).any()
+    if renumbered or _is_labels(states, chosen) or (numbers := _numbers(chosen)) is None:
         return chosen
-    for number in numbers[~((numbers >= 0) & (numbers < len(states)) & (numbers % 1 == 0))][:1]:
-        raise BellmarkError(
-            f"{name}: there is no state {number}. They run from 0 to {len(states) - 1}."
-        )
-    mask = np.zeros(len(states), bool)
-    mask[numbers.astype(int)] = True
-    return mask
+    for number in numbers[~np.isin(numbers, np.arange(len(states)))][:1]:
+        last = len(states) - 1
+        raise BellmarkError(f"{name}: there is no state {number}. They run from 0 to {last}.")
+    return np.isin(np.arange(len(states)), numbers) if numbers.size else None
 
 
-def _numeric_vector(given: Any) -> Array | None:
+def _is_labels(states: Labels, given: object) -> bool:
+    """Whether this is a tuple of a state's fields, or a list of such."""
+    items = given if isinstance(given, list) else [given]
+    return len(states.columns) > 1 and all(isinstance(item, tuple) for item in items)
+
+
+def _numbers(given: Any) -> Array | None:
     try:
-        vector = np.asarray(given)
+        array = np.asarray(given)
     except ValueError:
         raise BellmarkError(f"Expected a flat list of states or numbers, not {given!r}.") from None
-    return vector if vector.ndim > 0 and vector.dtype.kind in "iuf" else None
+    return array if array.dtype.kind in "iuf" else None

@@ -104,7 +104,7 @@ def to_arrays(mdp: MDP, *, dense: bool) -> dict[str, Any]:
     )
     R = extended(mdp.per_state_action(mdp.pair_reward, -np.inf), 0.0)
     R[terminal] = 0
-    arrays = {
+    arrays: dict[str, Any] = {
         "P": P.toarray().reshape(count, width, count) if dense else P,
         "R": R,
         "layout": "sas",

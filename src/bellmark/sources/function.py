@@ -28,7 +28,7 @@ def from_function(
     states: Iterable[Hashable] = (),
     reward_noise: float | Callable[[Any, Any], float] | None = None,
     reward_spread: float = 0.0,
-    max_states: int = 2_000_000,
+    max_states: int = 1_000_000,
     max_transitions: int = 50_000_000,
 ) -> MDP:
     """A model of every state that can be reached from `start`, or from the further `states`.

@@ -94,14 +94,16 @@ def _spaced_apart(rows: list[str], legend: Mapping[str, Cell], stated: bool) -> 
         return False
     drawn = set("".join(row[::2] for row in rows))
     floor_is_drawn = any(legend.get(character, Cell()) == Cell() for character in drawn)
-    if stated or (floor_is_drawn and " " not in drawn):
+    if stated:
         return True
-    if len(rows) == 1 or len(rows[0]) == 1:
-        return False
-    raise BellmarkError(
-        "Every second column of the map is blank. Set spaced=true if the spaces only separate "
-        "the cells, or spaced=false if they are floor."
-    )
+    if floor_is_drawn and " " not in drawn:
+        return len(rows[0]) > 1
+    if len(rows) > 1 and all(len(row.split()) > 1 for row in rows) and len(rows[0]) > 3:
+        raise BellmarkError(
+            "Every second column of the map is blank. Set spaced=true if the spaces only separate "
+            "the cells, or spaced=false if they are floor."
+        )
+    return False
 
 
 def _check_shape(rows: list[str]) -> None:

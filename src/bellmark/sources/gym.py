@@ -20,6 +20,7 @@ from bellmark.sources import gym_known
 from bellmark.sources.gym_check import NoModel, check_steps, start_of
 from bellmark.sources.gym_spaces import Numbering, action_labels
 from bellmark.sources.model_env import ModelEnv
+from bellmark.sources.user_code import describe_failure
 
 HARMLESS = {
     wrapper.step
@@ -93,7 +94,7 @@ def _check_wrappers(env: Any) -> None:
         if type(layer).step not in HARMLESS or own_reset or {"step", "reset"} & set(vars(layer)):
             raise NoModel(
                 f"The wrapper {type(layer).__name__} may change rewards, actions or observations, "
-                "so a table of the environment inside does not describe it."
+                "so no table describes it. If it changes none of them, pass env.unwrapped."
             )
 
 
@@ -108,7 +109,8 @@ def _copied(env: Any) -> Any:
         raise BellmarkError(
             f"Bellmark steps copies of an environment, and this one cannot be copied: {error}"
         ) from error
-    twin.unwrapped.render_mode = None
+    if twin.unwrapped.render_mode == "human":
+        twin.unwrapped.render_mode = None
     return twin
 
 
@@ -130,7 +132,12 @@ def _model(base: Any, numbering: Numbering, actions: Labels, name: str) -> MDP:
         )
     except (BellmarkError, LookupError, TypeError, ValueError) as error:
         raise NoModel(f"The environment's table P cannot be used: {error}") from None
-    check_steps(twin, mdp, numbering, thorough=not gym_known.is_stock(base))
+    try:
+        check_steps(twin, mdp, numbering, thorough=not gym_known.is_stock(base))
+    except NoModel:
+        raise
+    except Exception as error:
+        raise BellmarkError(f"{name} failed in a trial step: {describe_failure(error)}") from error
     return mdp
 
 

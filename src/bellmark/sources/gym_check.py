@@ -20,7 +20,7 @@ EPISODE_STEPS = 500
 SLOW_SECONDS = 3.0  # a slow environment gets fewer steps
 SURPRISE = 30.0  # a true table gives a count this unlikely with a chance under exp(-30)
 
-Step = tuple[int, int, int, float, bool]  # state, action, next state, reward, terminated
+Outcome = tuple[int, float, bool]  # next state, reward, terminated
 
 
 class NoModel(Exception):
@@ -45,10 +45,10 @@ def start_of(env: Any, numbering: Numbering) -> Floats:
 
 def check_steps(env: Any, mdp: MDP, numbering: Numbering, *, thorough: bool) -> None:
     """Raise NoModel if `env` does what the table rules out, or too often what it makes rare."""
-    seen: dict[tuple[int, int], Counter[tuple[int, float, bool]]] = defaultdict(Counter)
+    seen: dict[tuple[int, int], Counter[Outcome]] = defaultdict(Counter)
     deadline = time.monotonic() + SLOW_SECONDS
-    for state, action, *outcome in _steps(env, mdp, numbering, thorough):
-        seen[state, action][outcome[0], outcome[1], outcome[2]] += 1  # type: ignore[index]
+    for state, action, outcome in _steps(env, mdp, numbering, thorough):
+        seen[state, action][outcome] += 1
         if time.monotonic() > deadline:
             break
     pooled: dict[tuple[int, float], list[int]] = defaultdict(lambda: [0, 0])
@@ -59,29 +59,33 @@ def check_steps(env: Any, mdp: MDP, numbering: Numbering, *, thorough: bool) -> 
                 raise _contradiction(mdp, pair, "have other probabilities than")
             pooled[rank, chance][0] += hits
             pooled[rank, chance][1] += counts.total()
-    if any(_surprise(*tally, chance) > SURPRISE for (_, chance), tally in pooled.items()):
+    if any(_surprise(hits, tries, key[1]) > SURPRISE for key, (hits, tries) in pooled.items()):
         raise NoModel("Real steps have other probabilities than the environment's table says.")
 
 
-def _steps(env: Any, mdp: MDP, numbering: Numbering, thorough: bool) -> Iterator[Step]:
+def _steps(
+    env: Any, mdp: MDP, numbering: Numbering, thorough: bool
+) -> Iterator[tuple[int, int, Outcome]]:
     """Random episodes. Then, where the state is the attribute `s`, a step from every pair."""
     first_action, terminal = int(env.action_space.start), mdp.terminal
     moves = np.random.default_rng(0).integers(mdp.n_actions, size=THOROUGH_STEPS)
     env.reset(seed=0)
 
-    def step(state: int, action: int) -> Step:
-        observation, reward, terminated, _, _ = env.step(first_action + action)
+    def step(action: int) -> tuple[Outcome, bool]:
+        observation, reward, terminated, truncated, _ = env.step(first_action + action)
         arrival = numbering.number(observation)
-        return state, action, arrival, float(reward), bool(terminated or terminal[arrival])
+        ends = bool(terminated or terminal[arrival])
+        return (arrival, float(reward), ends), ends or bool(truncated)
 
     ended, starts, exposes_state = True, [], True
     for count, action in enumerate(moves[: None if thorough else QUICK_STEPS].tolist()):
         if ended or count % EPISODE_STEPS == 0:
             starts.append(state := numbering.number(env.reset()[0]))
         if not (ended := bool(terminal[state])):
-            exposes_state &= np.array_equal(getattr(env, "s", None), mdp.states[state])
-            yield (taken := step(state, action))
-            state, ended = taken[2], taken[4]
+            exposes_state &= np.array_equal(getattr(env, "s", ()), mdp.states[state])
+            outcome, ended = step(action)
+            yield state, action, outcome
+            state = outcome[0]
     for state, hits in Counter(starts).items():
         if _surprise(hits, len(starts), mdp.start[state]) > SURPRISE:
             raise NoModel("Real episodes start otherwise than the environment says.")
@@ -89,12 +93,12 @@ def _steps(env: Any, mdp: MDP, numbering: Numbering, thorough: bool) -> Iterator
         for state, action in zip(mdp.pair_state.tolist(), mdp.pair_action.tolist(), strict=True):
             env.reset()
             env.s = mdp.states[state]
-            yield step(state, action)
+            yield state, action, step(action)[0]
 
 
-def _matched(mdp: MDP, pair: int, counts: Counter[Any]) -> list[tuple[float, int]]:
+def _matched(mdp: MDP, pair: int, counts: Counter[Outcome]) -> list[tuple[float, int]]:
     """The probability of each distinct outcome of a pair, and how often it was seen."""
-    chances: dict[tuple[int, float, bool], float] = defaultdict(float)
+    chances: dict[Outcome, float] = defaultdict(float)
     for at in range(mdp.first_outcome[pair], mdp.first_outcome[pair + 1]):
         reward = mdp.pair_reward[pair] if mdp.outcome_reward is None else mdp.outcome_reward[at]
         outcome = int(mdp.next_state[at]), float(reward), bool(mdp.successor[at] == mdp.n_states)

@@ -44,7 +44,7 @@ def goals(base: Any) -> Mask | None:
 
 def layout(base: Any) -> GridLayout | None:
     if isinstance(base, FrozenLakeEnv):
-        rows = tuple(b"".join(row).decode().replace("F", ".") for row in base.desc)
+        rows = tuple("".join(row).replace("F", ".") for row in np.array(base.desc, str))
         return _layout(rows, "←↓→↑")
     if isinstance(base, CliffWalkingEnv):
         height, width = base.shape

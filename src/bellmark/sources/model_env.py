@@ -13,7 +13,7 @@ from bellmark.core.errors import BellmarkError
 from bellmark.model.mdp import MDP
 
 
-class ModelEnv(gymnasium.Env[int, int]):
+class ModelEnv(gymnasium.Env[Any, Any]):
     """Observations and actions are numbers; `mdp.states` and `mdp.actions` have their labels.
 
     `max_steps` truncates, and a horizon terminates. The info holds `action_mask`. A forbidden
@@ -40,7 +40,7 @@ class ModelEnv(gymnasium.Env[int, int]):
         self._state, self._steps = int(self._start_below.searchsorted(drawn, "right")), 0
         return self._state, self._info()
 
-    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
         mdp, state = self.mdp, self._state
         if state is None:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")

@@ -53,7 +53,7 @@ def _stored(path: Path, renamed: Mapping[str, str]) -> dict[str, Any]:
         raise BellmarkError("arrays renames P, R, start and the like, as in --set arrays.P=NAME.")
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MOST_BYTES:  # type: ignore[union-attr]
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MOST_BYTES:
                 raise BellmarkError(
                     f"The arrays exceed {MOST_BYTES / 1e9:g} GB. Store P as sparse."
                 )

@@ -65,7 +65,7 @@ def read_potential(mdp: MDP, source: Any) -> Floats:
         for row in np.flatnonzero(np.bincount(state)[state] > 1)[-1:]:
             label = mdp.states.text(state[row])
             raise BellmarkError(f"{table.locate(row)}state {label!r} has more than one row.")
-        return np.bincount(state, table.numbers("potential")[0], mdp.n_states)
+        return np.bincount(state, table.numbers("potential")[0], mdp.n_states).astype(float)
 
 
 def match(table: Table, role: str, known: Labels) -> Indices:
@@ -82,7 +82,7 @@ def match(table: Table, role: str, known: Labels) -> Indices:
             _positions(loose(texts), pl.Series(range(len(known))).cast(str))
         )
     found = numbers.fill_null(-1).to_numpy(writable=True)
-    for code in np.flatnonzero(found < 0):
+    for code in np.flatnonzero(found < 0).tolist():
         try:
             found[code] = known.index(written.text(code))
         except BellmarkError as error:
@@ -113,7 +113,7 @@ def _open_by_state(states: Labels, source: Any, roles: Roles) -> Iterator[Table]
             )
         elif "state" not in table:
             raise BellmarkError(
-                f"The table must name each state, in the columns {', '.join(states.columns)}. "
+                f"The table must name each state, by {', '.join(states.columns)}. "
                 f"It has {', '.join(map(repr, table.cells.header[:30]))[:400]}."
             )
         yield table

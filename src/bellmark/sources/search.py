@@ -69,6 +69,7 @@ def search(
             if transitions > max_transitions:
                 raise _runaway(f"{max_transitions:,} transitions", "max_transitions", live.listed)
             report(len(live))
+            gc.collect(0)
     state, action, size, arrival, probability, reward = map(
         np.concatenate, zip(*batches, strict=True)
     )

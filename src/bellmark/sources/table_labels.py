@@ -39,7 +39,8 @@ def combine(kind: str, fields: dict[str, tuple[Array, Indices]]) -> tuple[Labels
     (labels, codes), *others = fields.values()
     if not others:
         return Labels(kind, {kind: labels}), codes
-    key, size = codes.astype(np.int64), len(labels)
+    key: Array = codes.astype(np.int64)
+    size = len(labels)
     for labels, codes in others:
         if size * len(labels) >= 2**62:
             distinct, key = _compact(key)

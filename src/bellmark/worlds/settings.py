@@ -24,7 +24,7 @@ def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The reverse of `nested`, for mappings whose keys are text."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping) and all(isinstance(inner, str) for inner in value):
             flat |= {f"{key}.{inner}": item for inner, item in dotted(value).items()}
