@@ -108,3 +108,10 @@ def test_a_sweep_has_a_row_for_each_arm():
 def test_degenerate_runs_still_have_a_report(text, learners, budget):
     result = bm.run(model(text, gamma=1), learners, seeds=1, **budget)
     assert "nan" not in " ".join(words(str(result)))
+
+
+def test_a_setting_that_only_one_arm_has_is_a_column_and_not_in_the_heading():
+    learners = [bm.QLearning(), bm.QLearning(replay=2)]
+    lines = words(str(bm.run(bm.load("spine"), learners, episodes=5, seeds=2)))
+    assert "replay" not in " ".join(lines[: lines.index("")])
+    assert any(line.startswith("replay") for line in lines)

@@ -129,9 +129,8 @@ class _Scorer:
         """Most policies are seen to fall short on their first move, with nothing to solve."""
         mdp, error = self._truth.mdp, self._truth.solution.error_bound
         first_loss = mdp.start[mdp.pair_state] * np.nan_to_num(self._truth.shortfall, posinf=0)
-        if (np.einsum("np,p->n", weights, first_loss) > 1000 * error + 1e-12).all():
-            return np.zeros(len(weights), bool)
-        return self.returns(weights) == self._best
+        hopeful = np.einsum("np,p->n", weights, first_loss) <= 1000 * error + 1e-12
+        return hopeful & (self.returns(weights) == self._best) if hopeful.any() else hopeful
 
     def stochastic_returns(self, weights: Floats) -> Floats:
         return np.minimum(start_returns(self._truth.mdp, weights)[0], self._best)

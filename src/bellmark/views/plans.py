@@ -39,14 +39,13 @@ def experiment_lines(
 
 def varied_settings(plans: Sequence[Plan]) -> list[str]:
     """The settings that differ between two arms of the same learner."""
-    first: dict[tuple[str, str], object] = {}
-    varied = {
-        key: None
-        for plan in plans
-        for key, value in plan.learner.settings().items()
-        if first.setdefault((plan.learner.name, key), value) != value
-    }
-    return [key for key in dict.fromkeys(key for _, key in first) if key in varied]
+    first: dict[str, dict[str, object]] = {}
+    varied: set[str] = set()
+    for plan in plans:
+        own = plan.learner.settings()
+        earlier = first.setdefault(plan.learner.name, own)
+        varied |= {key for key in own | earlier if own.get(key) != earlier.get(key)}
+    return sorted(varied)
 
 
 def arm_labels(plans: Sequence[Plan]) -> tuple[list[str], list[list[str]]]:
