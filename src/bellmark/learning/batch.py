@@ -82,7 +82,7 @@ class Batch:
         return tally
 
     def q(self) -> Floats:
-        """(seeds, S, A) action values; -inf where forbidden. A view that training goes on to change."""
+        """(seeds, S, A) action values, -inf where forbidden: a view, which training changes."""
         return self._learner("q")
 
     def values(self) -> Floats:

@@ -13,8 +13,8 @@ from numba import types
 from bellmark.core.arrays import Indices
 from bellmark.core.compiled import inline
 from bellmark.core.errors import BellmarkError
+from bellmark.core.prefetch import prefetch
 from bellmark.learning.budget import Budget
-from bellmark.learning.engine.intrinsics import prefetch
 from bellmark.learning.engine.native import is_built_in, part_at, specialise, type_of
 from bellmark.learning.engine.part import Part, Switch, record
 from bellmark.learning.learner import Learner
@@ -50,7 +50,7 @@ class Seed(Part):
         """On a large problem, step in a pass of its own and fetch what learning will read."""
         self.environment.step(self.step)
         self.environment.expect(self.step.next_state)
-        prefetch(self.learner.q[self.step.next_state])
+        prefetch(self.learner.q[self.step.next_state], 0)
 
     def learn(self) -> bool:
         """Take the chosen step and learn from it. True if the seed must now pause."""

@@ -3,13 +3,14 @@
 import copy
 import dataclasses
 import math
-import runpy
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 from bellmark.core.errors import BellmarkError, check_choice, check_count, check_number, suggestion
 from bellmark.learning.engine.part import Part
 from bellmark.learning.task import Task
+from bellmark.sources.user_code import running
 
 Check = Callable[[str, Any], Any]
 
@@ -130,7 +131,7 @@ def find_class(
     name, _, rest = inside.partition(":")
     if not is_file:
         return known[check_choice(what, name.strip().lower(), known)], rest
-    found = runpy.run_path(f"{path}.py").get(name)
-    if not (isinstance(found, type) and issubclass(found, base)):
-        raise BellmarkError(f"{name} in {path}.py must be a subclass of bellmark.{base.__name__}.")
-    return found, rest
+    with running(Path(f"{path}.py"), name) as found:
+        if not (isinstance(found, type) and issubclass(found, base)):
+            raise BellmarkError(f"{name} must be a subclass of bellmark.{base.__name__}.")
+        return found, rest

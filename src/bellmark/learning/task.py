@@ -62,6 +62,12 @@ class Task:
         return isinstance(self._problem, MDP) and bool(self._problem.terminated.all())
 
     @property
+    def pays_only_at_the_end(self) -> bool:
+        """Whether it is known that no step but an episode's last has a positive reward."""
+        mdp = self._problem
+        return isinstance(mdp, MDP) and not ((mdp.rewards > 0) & ~mdp.terminated).any()
+
+    @property
     def terminal(self) -> Mask:
         """(S,) the states that are known to have no actions."""
         known = isinstance(self._problem, MDP)

@@ -21,11 +21,11 @@ def initial_value(name: str, value: Any) -> float | str:
 class ExploringLearner(Learner):
     """Keeps a table of action values, and acts by an exploration rule."""
 
-    default_epsilon: ClassVar[Rate] = "linear:1:0.1"
+    default_epsilon: ClassVar[Rate] = "linear:1:0.1:0.2"
 
     epsilon: Rate | None = setting(None, rate(0, 1))
     exploration: Exploration | str | None = setting(None, make_exploration)
-    initial_q: float | str = setting(0.0, initial_value)
+    initial_q: float | str | None = setting(None, initial_value)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -36,7 +36,12 @@ class ExploringLearner(Learner):
             )
 
     def defaults(self, task: Task) -> dict[str, Any]:
-        return {} if self.exploration else {"epsilon": self.default_epsilon}
+        if self.exploration is not None or self.epsilon is not None:
+            return {"initial_q": 0.0}
+        # Optimism finds a distant prize. Undiscounted, an idle loop would keep it for ever.
+        seeks_prize = task.gamma < 1 and task.pays_only_at_the_end and not task.is_bandit
+        initial_q = task.optimistic_value if seeks_prize else 0.0
+        return {"epsilon": self.default_epsilon, "initial_q": initial_q}
 
     def with_defaults(self, task: Task) -> Self:
         learner = super().with_defaults(task)
@@ -49,7 +54,7 @@ class ExploringLearner(Learner):
 
     def prepare(self, task: Task) -> None:
         super().prepare(task)
-        self.q = task.action_values(float(self.initial_q))
+        self.q = task.action_values(float(self.initial_q or 0.0))
         explorer = self.exploration or EpsilonGreedy(epsilon=self.epsilon or 0.0)
         assert isinstance(explorer, Exploration)
         self.explorer = explorer.prepared(task)

@@ -14,11 +14,6 @@ from bellmark.learning.engine.native import NARROW
 _INT, _WORD = ir.IntType(32), ir.IntType(64)
 
 
-def _call(builder: Any, name: str, returns: ir.Type, *arguments: Any) -> Any:
-    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
 @intrinsic
 def wide_product(typing: Any, left: Any, right: Any) -> Any:
     """The high and low halves of the 128-bit product of two unsigned words."""
@@ -122,18 +117,6 @@ def _on_vectors(
 
 def _lanes(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(lanes))(list(lanes)))
-
-
-@intrinsic
-def prefetch(typing: Any, array: Any) -> Any:
-    """Start fetching the first cache line of an array."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        start = builder.bitcast(data, cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), start, _INT(0), _INT(3), _INT(1))
-
-    return types.void(array), generate
 
 
 @intrinsic

@@ -49,7 +49,7 @@ class Remote(Environment):
 
 
 class Connection:
-    """The Python end: an environment for each seed, whose masks it writes into that seed's tables."""
+    """The Python end: an environment for each seed, whose masks go into that seed's tables."""
 
     def __init__(self, box: BlackBox, memory: Memory, path: tuple[str, ...], keys: Array) -> None:
         self.error: BaseException | None = None

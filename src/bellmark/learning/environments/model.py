@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Indices
-from bellmark.learning.engine.intrinsics import prefetch
+from bellmark.core.prefetch import prefetch
 from bellmark.learning.environments.alias import SPAN, alias_tables, draw
 from bellmark.learning.environments.environment import Environment, Wrapper
 from bellmark.learning.randomness import Random, Stream
@@ -37,7 +37,7 @@ class _Model(Environment):
         return draw(self.start_slots, self.start_span, self.rng.bits()).next_state
 
     def expect(self, state: int) -> None:
-        prefetch(self.rows[state])
+        prefetch(self.rows[state], 0)
 
 
 class Certain(_Model):

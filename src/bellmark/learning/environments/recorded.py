@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.arrays import Array
-from bellmark.core.errors import BellmarkError, check_number
+from bellmark.core.errors import BellmarkError
 from bellmark.learning.environments.environment import Environment
-from bellmark.learning.settings import as_number, flag
 from bellmark.learning.task import STEP, Step, copy_outcome
 from bellmark.model.black_box import BlackBox
+from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
 
 
@@ -31,32 +31,49 @@ class Recorded(Environment):
 
 
 def read_steps(problem: MDP | BlackBox, transitions: Any) -> Array:
-    """Steps from rows of `state, action, reward, next_state`, and optionally `terminated`."""
-    steps = []
-    for number, row in enumerate(transitions, 1):
+    """From a file, a frame, or a list of `(state, action, reward, next_state[, terminated])`."""
+    from bellmark.sources.policy_table import match
+    from bellmark.sources.table_reader import COMMON_ROLES, open_table
+
+    if isinstance(transitions, list | tuple):
+        transitions = _as_frame(problem, transitions)
+    with open_table(transitions, COMMON_ROLES) as table:
+        table.require("state", "action", "reward", "next_state")
+        steps = np.zeros(len(table), STEP)
+        for role in ("state", "action", "next_state"):
+            steps[role] = match(
+                table, role, problem.actions if role == "action" else problem.states
+            )
+        (steps["reward"],) = table.numbers("reward")
+        if "terminated" in table:
+            steps["terminated"] = table.flags("terminated")
+        if isinstance(problem, MDP):
+            for row in np.flatnonzero(~problem.allowed[steps["state"], steps["action"]])[:1]:
+                state = problem.states.text(steps["state"][row])
+                action = problem.actions.text(steps["action"][row])
+                raise BellmarkError(
+                    f"{table.locate(row)}state {state!r} does not allow {action!r}."
+                )
+            steps["terminated"] |= problem.terminal[steps["next_state"]]
+    return steps
+
+
+def _as_frame(problem: MDP | BlackBox, rows: Sequence[Any]) -> Any:
+    import polars as pl
+
+    def text(labels: Labels, label: object) -> str:
+        return labels.text(labels.index(label))
+
+    cells = []
+    for number, row in enumerate(rows):
         try:
-            steps.append(_step(problem, row))
-        except BellmarkError as error:
-            raise BellmarkError(f"Transition {number}: {error}") from None
-    if not steps:
-        raise BellmarkError("The list of transitions is empty.")
-    recorded = np.array(steps, STEP)
-    if isinstance(problem, MDP):
-        for number in np.flatnonzero(~problem.allowed[recorded["state"], recorded["action"]])[:1]:
-            state = problem.states.text(recorded["state"][number])
-            raise BellmarkError(f"Transition {number + 1}: state {state!r} forbids that action.")
-        recorded["terminated"] |= problem.terminal[recorded["next_state"]]
-    return recorded
-
-
-def _step(problem: MDP | BlackBox, row: Any) -> tuple[Any, ...]:
-    if not isinstance(row, Sequence) or len(row) not in (4, 5):
-        raise BellmarkError("write it as (state, action, reward, next_state[, terminated]).")
-    state, action, reward, next_state, terminated = (*row, False)[:5]
-    return (
-        problem.states.index(state),
-        problem.actions.index(action),
-        check_number("the reward", as_number(reward)),
-        problem.states.index(next_state),
-        flag("terminated", terminated),
-    )
+            state, action, reward, next_state, terminated = (*row, False) if len(row) == 4 else row
+            moved = text(problem.states, state), text(problem.states, next_state)
+        except (TypeError, ValueError):
+            raise BellmarkError(
+                f"transitions[{number}] must be (state, action, reward, next_state), "
+                "and optionally terminated."
+            ) from None
+        cells.append((*moved, text(problem.actions, action), str(reward), str(terminated)))
+    names = ["state", "next_state", "action", "reward", "terminated"]
+    return pl.DataFrame(cells, schema=dict.fromkeys(names, pl.String), orient="row")

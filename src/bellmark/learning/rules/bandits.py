@@ -9,7 +9,7 @@ from bellmark.learning.task import Task
 
 
 class ThompsonSampling(QLearning):
-    """Pulls the arm whose draw from its posterior is highest: Beta for 0/1 rewards, else Gaussian."""
+    """Pulls the arm with the highest posterior draw: Beta for 0/1 rewards, else Gaussian."""
 
     name = "thompson"
 
@@ -19,7 +19,11 @@ class ThompsonSampling(QLearning):
         posterior = "beta-posterior"
         if not (task.is_bandit and task.reward_range == (0.0, 1.0)):
             posterior = f"gaussian-posterior:{task.reward_deviation:g}"
-        return {"alpha": super().defaults(task)["alpha"], "exploration": posterior}
+        return {
+            "alpha": super().defaults(task)["alpha"],
+            "exploration": posterior,
+            "initial_q": 0.0,
+        }
 
     def step_cost(self) -> int:
         return 10

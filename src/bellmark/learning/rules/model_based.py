@@ -55,6 +55,9 @@ class PrioritizedSweeping(ExploringLearner):
         self.least_change = self.threshold or 0.0
 
     def update(self, step: Step) -> None:
+        self.absorb(step)
+
+    def absorb(self, step: Step) -> None:
         self.model.add(step)
         self.reconsider(step.state, step.action)
         for _ in range(self.planning):
@@ -84,7 +87,7 @@ class RMax(PrioritizedSweeping):
     name = "r-max"
     default_epsilon = 0.0
 
-    initial_q: float | str = setting("optimistic", initial_value)
+    initial_q: float | str | None = setting("optimistic", initial_value)
     planning: int = setting(20, count(1, 10**5))
     known: int = setting(20, count(1, 10**9))
 
@@ -100,15 +103,24 @@ class RMax(PrioritizedSweeping):
 class PosteriorSampling(PrioritizedSweeping):
     """PSRL: each episode, draws a plausible model and follows its best policy.
 
-    A pair's outcomes have a Dirichlet posterior. The prior counts as one more outcome, with a
-    random next state and reward. Q is the plan on the counts alone.
+    A pair's outcomes have a Dirichlet posterior. The prior counts as one more outcome: an ending,
+    worth anything from the lowest reward to `best_return`. Q is the plan on the counts alone.
     """
 
     name = "psrl"
 
+    best_return: float | None = setting(None, number())
+    redraw_every: int | None = setting(None, count(1, 10**12))  # steps, within a long episode
     sweeps: int = setting(30, count(1, 10**4))
     epsilon: float | str | None = fixed(0.0)
     exploration: Any = fixed(None)
+
+    def defaults(self, task: Task) -> dict[str, Any]:
+        best_return = task.optimistic_value if task.reward_range else 1.0
+        return super().defaults(task) | {
+            "best_return": best_return,
+            "redraw_every": max(task.n_states, 30),
+        }
 
     def step_cost(self) -> int:
         return 80
@@ -118,18 +130,24 @@ class PosteriorSampling(PrioritizedSweeping):
 
     def prepare(self, task: Task) -> None:
         super().prepare(task)
-        self.low, self.high = task.reward_range or (-1.0, 1.0)
-        self.prior_discount = 0.0 if task.is_bandit else task.gamma
-        self.acts = ~task.terminal
+        self.low, self.high = min(0.0, *task.reward_range or (-1.0,)), self.best_return or 0.0
+        self.acts, self.period = ~task.terminal, self.redraw_every or 1
         self.drawn_q, self.drawn_value = task.action_values(), task.table(task.n_states)
-        self.drawn_reward, self.prior_weight = task.pair_table(), task.pair_table()
-        self.prior_state = task.pair_table(dtype="u4")
-        self.weight = task.table(*self.model.outcomes.shape)
+        self.drawn_reward = task.pair_table()
+        self.weight = task.table(*self.model.outcomes.shape)  # chance times discount
 
     def choose(self, state: int) -> int:
         return self.argmax(self.drawn_q[state])
 
     def begin_episode(self, state: int) -> None:
+        self.draw_and_plan()
+
+    def update(self, step: Step) -> None:
+        self.absorb(step)
+        if self.clock.age % self.period == 0:
+            self.draw_and_plan()
+
+    def draw_and_plan(self) -> None:
         n_states, n_actions = self.q.shape
         for state in range(n_states):
             self.drawn_value[state] = self.best(state)
@@ -145,8 +163,8 @@ class PosteriorSampling(PrioritizedSweeping):
                 break
 
     def draw_pair(self, state: int, action: int) -> None:
-        total = prior = self.rng.gamma(1.0)
-        reward = prior * (self.low + (self.high - self.low) * self.rng.uniform())
+        total = self.rng.gamma(1.0)
+        reward = total * (self.low + (self.high - self.low) * self.rng.uniform())
         number = self.model.first[state, action]
         while number:
             outcome = self.model.outcomes[number]
@@ -154,22 +172,18 @@ class PosteriorSampling(PrioritizedSweeping):
             doubt = math.sqrt(outcome.squares) / outcome.count
             reward += weight * (outcome.reward + (doubt * self.rng.normal() if doubt else 0.0))
             total, number = total + weight, outcome.sibling
+        self.drawn_reward[state, action] = reward / total
         number = self.model.first[state, action]
         while number:
             outcome = self.model.outcomes[number]
             self.weight[number] *= 0.0 if outcome.terminated else self.gamma / total
             number = outcome.sibling
-        self.drawn_reward[state, action] = reward / total
-        self.prior_weight[state, action] = self.prior_discount * prior / total
-        self.prior_state[state, action] = self.rng.below(len(self.q))
 
     def plan_state(self, state: int) -> float:
         """Back one state up in the drawn model, and return how far its value moved."""
         for action in range(len(self.q[state])):
             if self.allows(state, action):
-                unseen = self.drawn_value[self.prior_state[state, action]]
-                total = self.drawn_reward[state, action] + self.prior_weight[state, action] * unseen
-                number = self.model.first[state, action]
+                total, number = self.drawn_reward[state, action], self.model.first[state, action]
                 while number:
                     outcome = self.model.outcomes[number]
                     total += self.weight[number] * self.drawn_value[outcome.next_state]

@@ -19,7 +19,8 @@ class OffPolicyLearner(ValueLearner):
     transitions: Any = None
 
     def defaults(self, task: Task) -> dict[str, Any]:
-        return super().defaults(task) | ({"replay_size": 10_000} if self.replay else {})
+        defaults = super().defaults(task) | ({"replay_size": 10_000} if self.replay else {})
+        return defaults | ({} if self.transitions is None else {"initial_q": 0.0})
 
     def settings(self) -> dict[str, Any]:
         shown = super().settings()

@@ -16,7 +16,7 @@ class PolicyGradient(Learner):
     """A softmax policy, and a table of state values to judge it by."""
 
     stochastic = True
-    unit_alpha: ClassVar[float] = 0.1  # the default step size where the largest reward is 1
+    unit_alpha: ClassVar[float] = 0.2  # the default step size where the largest reward is 1
 
     alpha: Rate | None = setting(None, rate(0, 1e12))
     critic_alpha: Rate | None = setting(None, rate(0, 1))
@@ -67,7 +67,7 @@ class Reinforce(PolicyGradient):
     """Makes each action likelier in proportion to the return after it, less a baseline."""
 
     name = "reinforce"
-    unit_alpha = 0.02
+    unit_alpha = 0.1
 
     baseline: bool = True
 

@@ -31,7 +31,7 @@ class TraceLearner(LookaheadLearner):
         self.n_eligible = 0
 
     def spread(self, step: Step, error: float) -> None:
-        """Mark the step's pair, move every pair by its share of `error`, and let the traces fade."""
+        """Mark the step's pair, move each pair by its share of `error`, and fade the traces."""
         state, action, fading = step.state, step.action, self.gamma * self.lambda_
         own, kept = 1.0, 0
         for position in range(self.n_eligible):
