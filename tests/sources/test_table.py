@@ -158,6 +158,12 @@ def test_states_of_several_columns(load):
         assert value(mdp) == pytest.approx(2)
 
 
+def test_a_lone_field_keeps_its_name_and_a_tuple_names_one_state(load):
+    assert list(load("stock,action,next_stock,p,r\n1,go,1,1,1").states.columns) == ["stock"]
+    frame = pd.DataFrame([((0, 1), "go", (0, 1), 1, 1)], columns=HEADER.split(","))
+    assert bm.from_table(frame, goal=(0, 1)).goal.tolist() == [True]
+
+
 def test_whole_numbers_ascend_and_other_labels_stay_text(load):
     assert load(f"{HEADER}\n10,0,-2,1,1\n-2,0,9,1,1\n9,0,10,1,1").states.texts() == [
         "-2",
@@ -220,6 +226,7 @@ def test_stacked_models_point_at_the_extra_column(load):
         ("s,b,s,1,", "row 5: 'reward' is empty"),
         ("s, ,s,1,1", "row 5: 'action' is empty"),
         ("s,b,s,0,0\ns,b,ss,1,0", "row 6: state 'ss' is entered"),
+        ('s,5" pipe,s,1,0\ns,c,s,1,0', "row 5 has a stray quote"),
         ("s,b,s,1,0,5", "row 5 has more cells"),
         ('s,b,s,1,"1,234"', "row 5: .*decimal mark or a thousands mark"),
         ("s,b,s,80,0\ns,b,s,20,0", "row 5: .*% sign"),

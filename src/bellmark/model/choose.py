@@ -1,6 +1,7 @@
 """Turning the states that a user names into masks and distributions."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -63,5 +64,7 @@ def _listed(states: Labels, chosen: Any) -> Iterable[object]:
     if hasattr(chosen, "__array__"):
         chosen = np.asarray(chosen).tolist()
     if isinstance(chosen, tuple) and len(states.columns) == 1 and states.originals is None:
-        return chosen  # no label of this problem is a tuple
+        with suppress(BellmarkError):
+            return [states[states.index(chosen)]]
+        return chosen  # not one label, so several
     return chosen if isinstance(chosen, list | set | range) else [chosen]

@@ -15,6 +15,12 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 ENCODINGS = ("utf_8", "utf_16", "cp1252")  # in order of preference
 
 
+def local_path(name: FilePath) -> Path:
+    if "\0" in (text := os.fspath(name)):
+        raise BellmarkError(f"{text!r} is not the name of a file.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111  (Path's method may raise)
+
+
 @contextmanager
 def naming(source: object) -> Iterator[None]:
     """Put the name of a file before the message of any error in reading it."""
@@ -43,7 +49,7 @@ def as_utf8(data: bytes) -> bytes:
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a scratch file that takes the place of `path` only once it is written in full."""
-    target = Path(path).expanduser().resolve()
+    target = local_path(path).resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
         scratch.touch()

@@ -30,7 +30,7 @@ class Matrix:
         if is_sparse(other):
             other = _stacked("R", other)
         if other.shape == (n_states * n_actions, n_states):
-            return np.asarray(other[row, self.column], float).ravel()
+            return np.asarray(other[row, self.column] if len(row) else [], float).ravel()
         if self.action_first and other.shape == (n_actions, n_states, n_states):
             return other[row % n_actions, row // n_actions, self.column].astype(float)
         if other.shape == (n_states, n_actions, n_states):

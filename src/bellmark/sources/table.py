@@ -124,6 +124,9 @@ def _build(table: Table, paid: str, start: object, terminal: object, loosely: bo
         "state", "state", "next_state", loosely=bool(loosely)
     )
     actions, (action,) = table.labels("action", "action", loosely=bool(loosely))
+    field, arrival = (table.cells.header[table.roles[role][0]] for role in ("state", "next_state"))
+    if "state" in states.columns and arrival == f"next_{field}" and field not in ROLES["state"]:
+        states = Labels("state", {field: states.columns["state"]})
     if loosely is None:
         _check_spelling(states)
         _check_spelling(actions)

@@ -69,7 +69,12 @@ def _from_pandas(column: Any) -> pl.Series:
     """Polars's own conversion would need PyArrow."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy(), nan_to_null=True)
-    codes, values = column.factorize()
+    try:
+        codes, values = column.factorize()
+    except TypeError as error:
+        raise BellmarkError(
+            f"The column {column.name!r} must hold text, numbers or tuples: {error}."
+        ) from None
     texts = [",".join(map(str, x)) if isinstance(x, tuple) else str(x) for x in values]
     return pl.Series([*texts, None], dtype=pl.String).gather(codes % (len(texts) + 1))
 
@@ -90,16 +95,7 @@ def _text_cells(data: bytes, score: Score) -> Cells:
     header = split(at, separator)
     if f'{separator} "'.encode() in b"".join(lines[at:]):
         data = re.sub(rb'("[^"]*")|(?<=%s) +(?=")' % re.escape(separator.encode()), rb"\1", data)
-    *columns, overflow = pl.read_csv(
-        data,
-        separator=separator,
-        has_header=False,
-        skip_lines=at,
-        schema={str(column): pl.String for column in range(len(header) + 1)},
-        missing_columns="insert",
-        extra_columns="ignore",
-        truncate_ragged_lines=True,
-    )[1:]
+    *columns, overflow = _parsed(data, separator, at, len(header) + 1)
     if overflow.null_count() < len(overflow) and score(header) > 1:
         for row in (overflow.str.strip_chars() != "").arg_true()[:1]:
             if not (columns[0][row] or "").startswith("#"):
@@ -108,6 +104,30 @@ def _text_cells(data: bytes, score: Score) -> Cells:
                     f"label or number that has {separator!r} in it."
                 )
     return Cells(header, columns, at + 2, guarded=True)
+
+
+def _parsed(data: bytes, separator: str, header_line: int, width: int) -> pl.DataFrame:
+    """`width` columns of text, with a row for every line below the header, blank or not."""
+    try:
+        return pl.read_csv(
+            data,
+            separator=separator,
+            has_header=False,
+            skip_lines=header_line,
+            schema={str(column): pl.String for column in range(width)},
+            missing_columns="insert",
+            extra_columns="ignore",
+            truncate_ragged_lines=True,
+        )[1:]
+    except pl.exceptions.ComputeError:
+        cell = rb'"[^"]*"|[^"%s]*' % re.escape(separator.encode())
+        row = re.compile(rb"(?:%s)(?:%s(?:%s))*\s*" % (cell, re.escape(separator.encode()), cell))
+        for number, line in itertools.islice(enumerate(io.BytesIO(data), 1), header_line, None):
+            if b'"' in line and not row.fullmatch(line.replace(b'""', b"")):
+                raise BellmarkError(
+                    f'row {number} has a stray quote. Write a label such as 5" pipe as "5"" pipe".'
+                ) from None
+        raise
 
 
 def _rank(cells: Sequence[str], score: Score) -> tuple[int, int]:

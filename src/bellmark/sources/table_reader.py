@@ -10,7 +10,6 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ import polars as pl
 from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError, check_choice, suggestion
 from bellmark.model.labels import Labels
-from bellmark.sources.files import naming
+from bellmark.sources.files import local_path, naming
 from bellmark.sources.table_files import Cells, frame_cells, read_cells
 from bellmark.sources.table_labels import combine, encode
 from bellmark.sources.table_numbers import parse_numbers
@@ -67,7 +66,7 @@ class Table:
     def require(self, *roles: str) -> None:
         for role in roles:
             if role not in self:
-                found = ", ".join(map(repr, self.cells.header[:30]))[:400]
+                found = ", ".join(map(repr, self.cells.header[:30]))[:400] or "none"
                 raise BellmarkError(
                     f"There is no column {role!r}. The columns are {found}. Rename one, or say "
                     f"which it is with --set columns.{role}=NAME."
@@ -155,7 +154,7 @@ class Table:
     def _text(self, at: int) -> pl.Series:
         column = self.cells.columns[at]
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-            raise self._refuse(at, 0, f"has the type {column.dtype}, which cannot be read.")
+            raise BellmarkError(f"{self.cells.header[at]!r} cannot have the type {column.dtype}.")
         return column.cast(pl.String)
 
     def _refuse(self, at: int, row: int, fault: str) -> BellmarkError:
@@ -201,9 +200,7 @@ def open_table(
 
     is_file = isinstance(source, str | os.PathLike)
     with naming(source) if is_file else nullcontext():
-        cells = (
-            read_cells(Path(source).expanduser(), score, sheet) if is_file else frame_cells(source)
-        )
+        cells = read_cells(local_path(source), score, sheet) if is_file else frame_cells(source)
         cells = replace(cells, header=[name.strip() for name in cells.header])
         table = Table(cells, _assign(cells.header, roles, columns), decimal)
         yield table.keeping(~_ignorable(cells))

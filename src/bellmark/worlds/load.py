@@ -15,7 +15,7 @@ from bellmark.model.mdp import MDP
 from bellmark.model.restate import restate
 from bellmark.model.shaping import shape
 from bellmark.sources.arrays import from_arrays
-from bellmark.sources.files import TABLE_SUFFIXES
+from bellmark.sources.files import TABLE_SUFFIXES, local_path
 from bellmark.sources.grid import read_grid
 from bellmark.sources.npz import read_npz
 from bellmark.sources.user_code import running
@@ -37,7 +37,7 @@ def load(problem: object, /, **settings: Any) -> MDP | BlackBox:
     common = {key: own.pop(key) for key in (*QUESTION, "potential") if key in own}
     name = os.fspath(problem) if isinstance(problem, str | os.PathLike) else None
     if name is not None and (code := _CODE.fullmatch(name)):
-        built = _from_code(Path(code[1]).expanduser(), code[2] or "", own, common)
+        built = _from_code(local_path(code[1]), code[2] or "", own, common)
     else:
         built = _from_object(problem, own) if name is None else _from_name(name, own)
     potential = common.pop("potential", None)
@@ -61,7 +61,7 @@ def _from_name(name: str, settings: dict[str, Any]) -> MDP | BlackBox:
         from bellmark.sources.gym import from_gymnasium, make_environment
 
         return from_gymnasium(make_environment(name.removeprefix("gym:"), settings))
-    path = Path(name).expanduser()
+    path = local_path(name)
     suffix = path.suffix.lower()
     if suffix in TABLE_SUFFIXES:
         return _from_table(path, settings)
