@@ -3,15 +3,19 @@
 A target past the last node stands for the end of the episode.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from bellmark.core.arrays import Indices
 from bellmark.core.compiled import kernel
 from bellmark.model.rows import span
 
+Graph: TypeAlias = tuple[Indices, Indices]  # first, target
+
 
 @kernel
-def reverse(first: Indices, target: Indices, n_targets: int) -> tuple[Indices, Indices]:
+def reverse(first: Indices, target: Indices, n_targets: int) -> Graph:
     """The graph with its edges turned round, and repeated edges dropped."""
     n_nodes = len(first) - 1
     start, last_seen = np.zeros(n_targets + 2, np.uint32), np.zeros(n_targets, np.uint32)
@@ -56,6 +60,32 @@ def breadth_first(first: Indices, target: Indices, roots: Indices) -> tuple[Indi
                 order[count], depth[target[edge]] = target[edge], depth[node] + 1
                 count += 1
     return order[:count], depth[:n_nodes]
+
+
+@kernel
+def topological(first: Indices, target: Indices) -> tuple[Indices, int]:
+    """Nodes in an order that every edge follows, and a bound on the length of any path.
+
+    It leaves out the nodes on a cycle or after one.
+    """
+    n_nodes = len(first) - 1
+    waiting, order = np.zeros(n_nodes, np.uint32), np.empty(n_nodes, np.uint32)
+    for other in target:
+        waiting[other] += 1
+    head = count = layer_end = n_layers = 0
+    for node in range(n_nodes):
+        order[count] = node
+        count += waiting[node] == 0
+    while head < count:
+        if head == layer_end:
+            layer_end, n_layers = count, n_layers + 1
+        for edge in span(first, order[head]):
+            waiting[target[edge]] -= 1
+            if waiting[target[edge]] == 0:
+                order[count] = target[edge]
+                count += 1
+        head += 1
+    return order[:count], n_layers
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import kernel
 from bellmark.core.errors import BellmarkError
-from bellmark.model.build import ROW_SUM_TOLERANCE
+from bellmark.model.choose import ROW_SUM_TOLERANCE
 from bellmark.model.mdp import MDP
 from bellmark.model.rows import Rows, span
 
@@ -24,10 +24,10 @@ def pair_weights(mdp: MDP, policy: object) -> Floats:
     states, actions = mdp.n_states, mdp.n_actions
     timed = [] if mdp.horizon is None else [(mdp.horizon, states), (mdp.horizon, states, actions)]
     if table.shape not in [(states,), (states, actions), *timed]:
+        stepwise = f", or either for each of {mdp.horizon:,} steps" if timed else ""
         raise BellmarkError(
             f"A policy for this problem is {states:,} action numbers, or probabilities of shape "
-            f"{(states, actions)}{f', or either for each of {mdp.horizon:,} steps' if timed else ''}"
-            f". This one has shape {table.shape}."
+            f"{(states, actions)}{stepwise}. This one has shape {table.shape}."
         )
     if table.ndim == 1 or (table.shape in timed[:1] and _holds_actions(table, mdp)):
         return _from_actions(mdp, table)
@@ -92,14 +92,14 @@ def policy_chain(mdp: MDP, weights: Floats) -> Rows:
     rows = Rows.of(mdp)
     everywhere = np.arange(mdp.n_states, dtype=np.uint32)
     _, first, successor, probability = reached_chain(rows, weights, everywhere, chain_space(rows))
+    return chain_rows(first, successor, probability, state_totals(mdp, weights * mdp.pair_reward))
+
+
+def chain_rows(first: Indices, successor: Indices, probability: Floats, reward: Floats) -> Rows:
+    """A chain that is listed by state, as a model. States with no outcomes get no pair."""
     live = first[1:] > first[:-1]
-    return Rows.packed(
-        np.append(0, np.cumsum(live)),
-        np.append(0, first[1:][live]),
-        successor,
-        probability,
-        state_totals(mdp, weights * mdp.pair_reward)[live],
-    )
+    first_pair, first_outcome = np.append(0, np.cumsum(live)), np.append(0, first[1:][live])
+    return Rows.packed(first_pair, first_outcome, successor, probability, reward[live])
 
 
 def chain_space(rows: Rows) -> tuple[Indices, Indices, Indices, Indices, Indices, Floats]:

@@ -93,6 +93,17 @@ class Rows(NamedTuple):
 
 
 @inline(**LEAN)
+def signed(index: Any) -> Any:
+    """Numba turns a mix of signed and unsigned 64-bit integers into a float."""
+    return np.int64(index)
+
+
+@inline(**LEAN)
+def row_length(rows: Rows, pair: Any) -> Any:
+    return np.int64(rows.first_outcome[pair + ONE] - rows.first_outcome[pair])
+
+
+@inline(**LEAN)
 def span(first: Indices, owner: Any) -> Iterable[Any]:
     """The positions that `owner` holds in a list whose parts begin at `first`."""
     at = np.uint64(owner)

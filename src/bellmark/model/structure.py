@@ -1,12 +1,13 @@
 """What a model's graph says, whatever its numbers: what can be reached, and where it can loop."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from bellmark.core.arrays import Indices, Mask
 from bellmark.core.compiled import inline, kernel
-from bellmark.model.graph import breadth_first, reverse, strong_components
+from bellmark.model.graph import Graph, breadth_first, reverse, strong_components
 from bellmark.model.rows import LEAN, Rows, span
 
 
@@ -16,16 +17,31 @@ def reachable(rows: Rows, sources: Mask) -> Mask:
     return breadth_first(rows.first_edge, rows.successor.copy(), roots)[1] >= 0
 
 
-def search_back(rows: Rows, targets: Mask | None = None) -> tuple[Indices, Indices]:
+def predecessors(rows: Rows) -> Graph:
+    """For each state, and last for the end, the states that may lead to it."""
+    return reverse(rows.first_edge, rows.successor, len(rows.first_pair))
+
+
+def search_back(
+    rows: Rows, targets: Mask | None = None, graph: Graph | None = None
+) -> tuple[Indices, Indices]:
     """States in order of their fewest steps to a target, and (S + 1,) those steps, or -1.
 
-    By default the targets are the end, which is state S, and the states with no pairs.
+    By default the targets are the end, which is state S, and the states with no pairs. `graph` is
+    `predecessors(rows)`, if that is at hand.
     """
-    if targets is None:
-        targets = np.ones(len(rows.first_pair), bool)
-        np.equal(rows.first_pair[1:], rows.first_pair[:-1], out=targets[:-1])
-    graph = reverse(rows.first_edge, rows.successor, len(rows.first_pair))
-    return breadth_first(*graph, targets.nonzero()[0].astype(np.uint32))
+    roots = _resting_states(rows) if targets is None else targets.nonzero()[0].astype(np.uint32)
+    return breadth_first(*(graph or predecessors(rows)), roots)
+
+
+@kernel
+def _resting_states(rows: Rows) -> Indices:
+    end = len(rows.first_pair) - 1
+    found, count = np.empty(end + 1, np.uint32), 0
+    for state in range(end + 1):
+        found[count] = state
+        count += state == end or rows.first_pair[state] == rows.first_pair[state + 1]
+    return found[:count]
 
 
 def reaching(rows: Rows, targets: Mask) -> Mask:
@@ -99,7 +115,7 @@ def _phases(rows: Rows, samples: int) -> tuple[int, Indices, bool]:
 
 
 @inline(**LEAN)
-def _root(parent: Indices, lead: Indices, state: int) -> tuple[int, int]:
+def _root(parent: Indices, lead: Indices, state: int) -> tuple[Any, int]:
     at, total = np.uint32(state), 0
     while parent[at] != at:
         above = parent[at]

@@ -21,7 +21,7 @@ from bellmark.planning.quotient import Quotient
 
 Method = Callable[[Problem, float], Estimate]
 
-GUIDING_LEAKS = (1e-9, 1e-10, 1e-12, 1e-14)
+GUIDING_LEAKS = (2.0**-30, 2.0**-34, 2.0**-40, 2.0**-46)
 
 
 class Gains(NamedTuple):

@@ -11,14 +11,18 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from bellmark.core.arrays import Floats, Indices
 from bellmark.core.compiled import inline, kernel
 from bellmark.core.prefetch import prefetch
 from bellmark.core.threads import in_parts
+from bellmark.model.graph import Graph, topological
 from bellmark.model.mdp import MDP
-from bellmark.model.rows import AHEAD, LEAN, ONE, Rows, fetch, span
+from bellmark.model.rows import AHEAD, LEAN, ONE, Rows, fetch, row_length, signed, span
+from bellmark.model.structure import predecessors
 
+SMALL = 4_000  # outcomes; below this, exact policy iteration takes about a millisecond
 TWO = ONE + ONE
 ROUNDOFF = 2.0**-53
 SAFETY = 1 + 1e-6  # covers the rounding in working out a bound
@@ -45,6 +49,20 @@ class Problem:
         return replace(self, rows=self.rows.following(choice))
 
     @cached_property
+    def predecessors(self) -> Graph:
+        return predecessors(self.rows)
+
+    @cached_property
+    def acyclic(self) -> tuple[Indices, int] | None:
+        """If no state can recur: the states that have pairs, latest first, and the most steps."""
+        if len(self.rows.successor) < SMALL:  # not worth a kernel's compiling
+            return None
+        order, n_layers = topological(*self.predecessors)
+        if len(order) <= self.rows.n_states:
+            return None
+        return order[len(order) - np.count_nonzero(self.rows.live) :], n_layers
+
+    @cached_property
     def step_cost(self) -> tuple[float, float]:
         """A cost c and a prize C with reward <= C * (chance of ending) - c for every pair.
 
@@ -58,6 +76,12 @@ def leak_of(gamma: float) -> float:
     """1 - gamma, for gamma as it was typed: the float 0.999999 is not quite a millionth below 1."""
     typed = round(1 - gamma, 15)
     return typed if 1 - typed == gamma else 1 - gamma
+
+
+@register_jitable
+def gamma_doubt(leak: float) -> float:
+    """How far gamma as typed lies from gamma as a float. Every bound holds for both."""
+    return abs(1 - (1 - leak) - leak)
 
 
 class Backup(NamedTuple):
@@ -83,6 +107,7 @@ def backup(problem: Problem, values: Floats, since: Backup | None = None) -> Bac
     """Back up every state. Given an earlier backup of the same problem, it skips the other pairs
     of each state whose best one led by more than the values have since moved."""
     rows, count = problem.rows, len(values) - 1
+    choice: Indices
     if since is None:
         choice, lead, known = np.zeros(count, np.uint32), np.zeros(count), 0
     else:
@@ -99,8 +124,8 @@ def backup(problem: Problem, values: Floats, since: Backup | None = None) -> Bac
     spread = max(most, 0) + max(depth, 0) if problem.ends else most + depth
     # No reward appears: one that matters is no larger than its residual and the other terms.
     terms = 2 * (spread + problem.leak * size) + max(fall, high)
-    rounding = ROUNDOFF * ((longest + problem.mixed + 6) * terms + (size if problem.leak else 0))
-    rounding += problem.reward_error
+    rounding = ROUNDOFF * (longest + problem.mixed + 6) * terms
+    rounding += gamma_doubt(problem.leak) * size + problem.reward_error
     return Backup(values, residual, choice, lead, -fall, high, rounding, -depth, most, longest)
 
 
@@ -132,13 +157,14 @@ def best_pair(
 ) -> tuple[float, Any, float, int]:
     """Of the pairs `begin:end`: the greatest reward + gamma * drift, the first pair that has it,
     the next greatest, and the longest row."""
-    best, choice, second, longest = -np.inf, np.uint64(begin), -np.inf, 0
+    choice: Any = np.uint64(begin)
+    best, second, longest = -np.inf, -np.inf, 0
     for pair in range(np.uint64(begin), np.uint64(end)):
         worth = rows.reward[pair] + gamma * drift(rows, pair, values, own)
         choice = pair if worth > best else choice
         second = max(second, min(best, worth))
         best = worth if worth > best else best
-        longest = max(longest, np.int64(rows.first_outcome[pair + ONE] - rows.first_outcome[pair]))
+        longest = max(longest, row_length(rows, pair))
     return best, choice, second, longest
 
 
@@ -157,7 +183,7 @@ def _backup_states(
     fall = rise = depth = most = -np.inf
     longest = 0
     for state in range(np.uint64(begin), np.uint64(end)):
-        coming = np.uint64(min(np.int64(state) + AHEAD, end - 1))
+        coming = np.uint64(min(signed(state) + AHEAD, end - 1))
         if lead[coming] > 0:
             fetch(rows, choice[coming], choice[coming] + ONE)
         own, decided = values[state], lead[state] > 0
@@ -202,8 +228,7 @@ def advantages(rows: Rows, leak: float, values: Floats, mixed: int) -> tuple[Flo
                 moved += rows.probability[outcome] * abs(values[rows.successor[outcome]] - own)
                 roundings += 1
             error[pair] = ROUNDOFF * roundings * (abs(reward) + moved + leak * abs(own))
-            if leak:  # gamma itself is known only to within its rounding
-                error[pair] += ROUNDOFF / 2 * (abs(own) + moved)
+            error[pair] += gamma_doubt(leak) * abs(own)
     return advantage, error
 
 

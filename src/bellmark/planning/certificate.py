@@ -10,7 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.core.arrays import Floats, Indices
-from bellmark.planning.backup import ROUNDOFF, SAFETY, Backup, Problem, advantages, backup
+from bellmark.core.errors import BellmarkError
+from bellmark.planning.backup import (
+    ROUNDOFF,
+    SAFETY,
+    Backup,
+    Problem,
+    advantages,
+    backup,
+    gamma_doubt,
+)
 from bellmark.planning.linear import LinearSystem
 from bellmark.planning.policy_iteration import Round, ending_choice, policy_iteration
 
@@ -26,22 +35,58 @@ class Estimate(NamedTuple):
 
     backup: Backup
     method: str
+    evaluated: Round | None = None  # the policy that has these values, if there is one
 
 
 def certify(problem: Problem, estimate: Estimate, tolerance: float) -> Answer:
     """The answer that one backup proves, or where that is too loose, a refined one."""
-    answer = from_residual(problem, estimate.backup)
+    step, evaluated = estimate.backup, estimate.evaluated
+    check_range(step.rounding / (problem.leak or 1))
+    answer, wanted = _from_residual(problem, step), _wanted(problem, step, tolerance)
+    if answer.bound <= wanted:
+        return answer
+    choice = evaluated.choice if evaluated else ending_choice(problem, step.choice)
+    system = evaluated.system if evaluated else None
+    if evaluated and len(problem.rows.reward) == len(evaluated.system.chain.reward):
+        answer = min(answer, _from_elimination(problem, evaluated), key=_bound)
+    if answer.bound == math.inf:
+        answer = answer._replace(choice=choice)
     for _ in range(3):
-        if answer.bound <= max(tolerance, _floor(problem, estimate.backup)):
+        if answer.bound <= wanted:
             break
-        previous, refined = answer, _enclose(problem, answer)
-        answer = refined if refined.bound <= previous.bound else previous
+        system = system or LinearSystem(problem.rows.following(choice), problem.leak)
+        previous, refined = answer, _enclose(problem, answer.values, choice, system, wanted)
+        answer = min(previous, refined, key=_bound)
         if not answer.bound < previous.bound / 8:
             break
+        choice, system = refined.choice, system if refined.choice is choice else None
     return answer
 
 
-def from_residual(problem: Problem, step: Backup) -> Answer:
+def check_range(rounding: float) -> None:
+    if not rounding < 1e280:
+        raise BellmarkError(
+            "The values are too large for float64. Scale the rewards down, or lower gamma."
+        )
+
+
+def _bound(answer: Answer) -> float:
+    return answer.bound
+
+
+def _from_elimination(problem: Problem, only: Round) -> Answer:
+    """With no choice to make, elimination's own accuracy is a bound, however long episodes last."""
+    rows, system = problem.rows, only.system
+    error = system.relative_error(problem.mixed)
+    if error > 0.01:
+        return Answer(only.values, only.choice, math.inf)
+    sizes = system.values(error * abs(rows.reward) + problem.reward_error)
+    if problem.leak:
+        sizes += system.values(gamma_doubt(problem.leak) * abs(only.values[:-1][rows.live]))
+    return Answer(only.values, only.choice, 1.1 * float(sizes.max()))
+
+
+def _from_residual(problem: Problem, step: Backup) -> Answer:
     values, bound = step.values, residual_bound(problem, step)
     if not problem.ends:
         values = values + (step.low + step.high) / 2 / problem.leak
@@ -60,8 +105,7 @@ def residual_bound(problem: Problem, step: Backup) -> float:
         error = step.change + step.rounding
         bound = error * most_steps(problem, step.least_value, error) if error else 0.0
     else:
-        level = ROUNDOFF * step.change / problem.leak  # what gamma's own rounding does to the shift
-        bound = ((step.high - step.low) / 2 + step.rounding + level) / problem.leak
+        bound = ((step.high - step.low) / 2 + step.rounding) / problem.leak + _floor(problem, step)
     return bound * SAFETY if bound >= 0 else math.inf
 
 
@@ -70,7 +114,7 @@ def settled(problem: Problem, step: Backup, tolerance: float) -> bool:
     change = step.change if problem.ends else step.high - step.low
     bound = residual_bound(problem, step)
     unprovable = bound == math.inf and change <= tolerance * 1e-4
-    return bound <= tolerance or change <= step.rounding or unprovable
+    return bound <= _wanted(problem, step, tolerance) or change <= step.rounding or unprovable
 
 
 def most_steps(problem: Problem, least_value: float, residual: float) -> float:
@@ -83,35 +127,57 @@ def most_steps(problem: Problem, least_value: float, residual: float) -> float:
         cost, prize = problem.step_cost
         if cost > 2 * residual:
             steps = min(steps, max((prize - least_value) / (cost - residual), 1))
+        elif problem.acyclic:
+            steps = min(steps, problem.acyclic[1])
     return steps
 
 
+def _wanted(problem: Problem, step: Backup, tolerance: float) -> float:
+    """The tolerance or, where that is out of reach, something near the best that is in reach."""
+    floor = _floor(problem, step)
+    return tolerance if floor < tolerance else 4 * floor
+
+
 def _floor(problem: Problem, step: Backup) -> float:
-    """A bound so near to what gamma's rounding allows that refining cannot be worth its time."""
-    if problem.ends:
-        return 0.0
-    level = abs((step.low + step.high) / 2 / problem.leak + step.most_value)
-    return 8 * ROUNDOFF * level / problem.leak
+    """What doubt about gamma does to the shift of a model with no ending. No work removes it."""
+    return 0.0 if problem.ends else gamma_doubt(problem.leak) * step.change / problem.leak**2
 
 
-def _enclose(problem: Problem, rough: Answer) -> Answer:
+def _enclose(
+    problem: Problem, rough: Floats, choice: Indices, system: LinearSystem, wanted: float
+) -> Answer:
     """Bracket the error itself, which is the value of the model that pays the advantages.
 
-    From above by the best policy with advantages rounded up, and from below by that same policy
-    with them rounded down. These numbers are tiny, so their own rounding hardly counts.
+    From above by the best policy with advantages rounded up, and from below by one policy with
+    them rounded down. These numbers are tiny, so their own rounding hardly counts. The given policy
+    is kept if it will do, since among ties the other one prefers to dawdle.
     """
-    advantage, error = advantages(problem.rows, problem.leak, rough.values, problem.mixed)
+    advantage, error = advantages(problem.rows, problem.leak, rough, problem.mixed)
     error += problem.reward_error
-    above, best = _ceiling(problem.paying(advantage + error), ending_choice(problem, rough.choice))
-    chain = Problem(best.system.chain, problem.leak, problem.ends)
-    loss = (error - advantage)[best.choice[problem.rows.live]]
-    below = -_ceiling(chain.paying(loss), chain.rows.first_pair[:-1], best.system)[0]
-    width = (above - below).max()
-    if not width < math.inf:
-        return Answer(rough.values + best.values, best.choice, math.inf)
-    values = rough.values + (above + below) / 2
-    rounding = 2 * ROUNDOFF * (abs(values).max() + abs(above).max())
-    return Answer(values, best.choice, float(width / 2 + rounding) * SAFETY)
+    above, best = _ceiling(problem.paying(advantage + error), choice, system)
+    if above[0] == math.inf and problem.step_cost[0] >= 0:  # nothing beats the best ending's prize
+        above = np.append(problem.step_cost[1] * problem.rows.live, 0) - rough
+    answers = []
+    for policy, equations in (choice, system), best[:2]:
+        loss = (error - advantage)[policy[problem.rows.live]]
+        chain = Problem(equations.chain.paying(loss), problem.leak, problem.ends)
+        below = -_ceiling(chain, chain.rows.first_pair[:-1], equations)[0]
+        answers.append(_between(rough, below, above, policy, wanted))
+        if answers[-1].bound <= wanted or best.system is system:
+            break
+    return min(answers, key=_bound)
+
+
+def _between(rough: Floats, below: Floats, above: Floats, choice: Indices, wanted: float) -> Answer:
+    """Values whose error lies in a known range: left alone, unless moving them gains much."""
+    unmoved = float(max(above.max(), -below.min())) * SAFETY
+    if unmoved == math.inf:
+        return Answer(rough, choice, unmoved)
+    values = rough + (above + below) / 2
+    bound = ((above - below).max() / 2 + 2 * ROUNDOFF * (abs(values).max() + unmoved)) * SAFETY
+    if unmoved <= min(wanted, 8 * bound):
+        return Answer(rough, choice, unmoved)
+    return Answer(values, choice, float(bound))
 
 
 def _ceiling(

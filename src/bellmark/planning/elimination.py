@@ -8,17 +8,29 @@ only at the last state of a class that the chain never leaves.
 from typing import TypeAlias
 
 import numpy as np
+from numba.extending import register_jitable
 
 from bellmark.core.arrays import Floats, Indices
 from bellmark.core.compiled import kernel
 from bellmark.model.graph import strong_components
-from bellmark.model.rows import span
+from bellmark.model.rows import signed, span
+from bellmark.planning.backup import ROUNDOFF
 
 # (order, cuts, column, weight, pivot). Turn k eliminates state order[k]; its multipliers are
 # part 2k of `column` and `weight`, and its ways on are part 2k + 1. Columns are turns.
 Factors: TypeAlias = tuple[Indices, Indices, Indices, Floats, Floats]
 
 TINY = 1e-300  # stands in for a chance that underflows, which must not vanish from the graph
+
+
+@register_jitable
+def relative_error(roundings: float) -> float:
+    """A bound on the error of a value, as a share of the value with every reward made positive.
+
+    Values are ratios of sums of products with one factor from each row (the matrix-tree theorem),
+    so a rounding in one row moves them by at most twice as much, relatively.
+    """
+    return 4 * ROUNDOFF * roundings
 
 
 @kernel
@@ -64,7 +76,7 @@ def factor(
     column, weight = np.empty(room, np.uint32), np.empty(room)
     pivot, ending, row = np.empty(count), np.empty(count), np.zeros(count)
     factors = order, cuts, column, weight, pivot
-    size, roundings = 0, 0.0
+    size, roundings = 0, 4.0 * len(successor)
     for turn in range(count):
         if size + count > room:
             return factors, -1.0
@@ -77,7 +89,7 @@ def factor(
             other = turn_of[successor[edge]]
             later[n_later] = other
             n_later += (other > turn) & (marked[other] != mark)
-            marked[other], earliest = mark, min(earliest, np.int64(other))
+            marked[other], earliest = mark, min(earliest, signed(other))
             row[other] += chance
         for done in range(earliest, turn):
             if marked[done] == mark:

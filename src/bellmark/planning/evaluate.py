@@ -48,13 +48,12 @@ class Evaluation(Valuation):
         """
         mdp = self.mdp
         if mdp.horizon:
-            flows = _flows(mdp, Rows.of(mdp), self.weights, mdp.start)
-            return state_totals(mdp, sum(mdp.gamma**time * flow for time, flow in enumerate(flows)))
+            return self._occupancy_by_step.sum(0)
         if self.criterion == "average":
             return self._long_run_shares()
         if mdp.gamma < 1:
             system = LinearSystem(self._chain, leak_of(mdp.gamma))
-            return system.visits(mdp.start) * self._reached
+            return system.visits(mdp.start).clip(0) * self._reached
         return np.where(self._reached & (self._loop >= 0), np.inf, self._passing * self._reached)
 
     @cached_property
@@ -97,16 +96,19 @@ class Evaluation(Valuation):
 
     def table(self) -> "pl.DataFrame":
         """The state's fields, `value`, and `occupancy` (at that step, under a horizon)."""
-        mdp, occupancy = self.mdp, self.occupancy
-        if mdp.horizon:
-            flows = enumerate(_flows(mdp, Rows.of(mdp), self.weights, mdp.start))
-            occupancy = np.ravel([mdp.gamma**time * state_totals(mdp, f) for time, f in flows])
-        return self._table(value=self.values.ravel(), occupancy=occupancy)
+        occupancy = self._occupancy_by_step if self.mdp.horizon else self.occupancy
+        return self._table(value=self.values.ravel(), occupancy=occupancy.ravel())
 
     def to_dict(self) -> dict[str, Any]:
         names = "score", "length", "success_rate", "expected_length", "endings", "never_ends"
         figures = {name: getattr(self, name) for name in names}
         return plain(self._summary() | {"max_steps": self.mdp.max_steps} | figures)
+
+    @cached_property
+    def _occupancy_by_step(self) -> Floats:
+        mdp = self.mdp
+        flows = enumerate(_flows(mdp, Rows.of(mdp), self.weights, mdp.start))
+        return np.array([mdp.gamma**time * state_totals(mdp, flow) for time, flow in flows])
 
     @cached_property
     def _chain(self) -> Rows:
@@ -125,7 +127,8 @@ class Evaluation(Valuation):
     def _passing(self) -> Floats:
         """(S,) undiscounted visits to passing states, and first arrivals in the classes."""
         kept = self._reached & (self._loop < 0)
-        return LinearSystem(self._chain.keeping(kept[self._chain.live]), 0.0).visits(self.mdp.start)
+        system = LinearSystem(self._chain.keeping(kept[self._chain.live]), 0.0)
+        return system.visits(self.mdp.start).clip(0)
 
     @cached_property
     def _pair_visits(self) -> Floats:
@@ -219,8 +222,8 @@ def _unknown_states(mdp: MDP, weights: Floats) -> Mask:
         met, here = np.zeros(mdp.n_states, bool), mdp.start > 0
         for time in range(mdp.horizon):
             met |= here & unknown[time]
-            taken = rows.per_outcome(here[mdp.pair_state] & (weights[time] > 0))
-            here = np.bincount(rows.successor[taken], minlength=mdp.n_states + 1)[:-1] > 0
+            leaving = rows.per_outcome(here[mdp.pair_state] & (weights[time] > 0))
+            here = np.bincount(rows.successor[leaving], minlength=mdp.n_states + 1)[:-1] > 0
         for time in reversed(range(mdp.horizon - 1)):
             risky = rows.over_outcomes(np.add, np.append(unknown[time + 1], 0)[rows.successor])
             unknown[time] |= state_totals(mdp, risky * weights[time]) > 0
@@ -237,17 +240,18 @@ def _flows(mdp: MDP, rows: Rows, weights: Floats, start: Floats) -> Iterator[Flo
     for row in np.broadcast_to(weights, (mdp.horizon or 0, mdp.n_pairs)):
         flow = start[mdp.pair_state] * row
         yield flow
-        start = np.bincount(rows.successor, rows.per_outcome(flow) * rows.probability, len(start))
+        moved = rows.per_outcome(flow) * rows.probability
+        start = np.bincount(rows.successor, moved, len(start)).astype(float, copy=False)
 
 
 def _infinite_notes(mdp: MDP, values: Floats) -> tuple[str, ...]:
     faults = (
-        (values == -np.inf, "loses without limit: the value is -inf"),
-        (values == np.inf, "gains without limit: the value is inf"),
+        (values == -np.inf, "it loses without limit: the value is -inf"),
+        (values == np.inf, "it gains without limit: the value is inf"),
         (np.isnan(values), "its rewards have no defined sum"),
     )
     return tuple(
-        f"From {name_states(mdp, where)} the policy may loop so that it never finishes, and {fault}."
+        f"From {name_states(mdp, where)} the policy sometimes never finishes, and {fault}."
         for where, fault in faults
         if where.any()
     )

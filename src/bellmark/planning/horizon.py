@@ -9,9 +9,9 @@ from bellmark.core.errors import BellmarkError
 from bellmark.core.progress import progress
 from bellmark.model.mdp import MDP
 from bellmark.planning.backup import ROUNDOFF, SAFETY, Problem, backup
-from bellmark.planning.certificate import Answer
+from bellmark.planning.certificate import Answer, check_range
 
-MOST_CELLS = 500_000_000  # steps times states, at some 20 bytes each
+MOST_CELLS = 200_000_000  # steps times states, at some 30 bytes each
 MOST_STEPS = 10_000_000
 
 
@@ -27,7 +27,8 @@ def backward_induction(mdp: MDP, problem_at: Callable[[int], Problem]) -> Answer
     values: Floats = np.zeros((steps + 1, count + 1))
     choice = np.zeros((steps, count), np.uint32)
     error = bound = 0.0
-    problem = step = None
+    problem: Problem | None = None
+    step = None
     with progress("Working back from the deadline", steps) as report:
         for time in reversed(range(steps)):
             later, problem = problem, problem_at(time)
@@ -36,5 +37,6 @@ def backward_induction(mdp: MDP, problem_at: Callable[[int], Problem]) -> Answer
             size = max(step.most_value + step.high, -step.least_value - step.low)
             error = mdp.gamma * error + step.rounding + ROUNDOFF * size
             bound = max(bound, error)
+            check_range(error)
             report(steps - time)
     return Answer(values, choice, bound * SAFETY)

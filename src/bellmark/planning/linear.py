@@ -14,10 +14,12 @@ from bellmark.planning.elimination import (
     elimination_order,
     factor,
     forward,
+    relative_error,
     visits,
 )
 
 CHEAP_WORK = 3e7  # multiplications that take less time than importing SciPy
+MOST_WORK = 1e11  # minutes of elimination
 KRYLOV_PRECISION = 1e-11
 
 
@@ -36,8 +38,11 @@ class LinearSystem:
         self.chain, self.leak = chain, leak
         self._graph = chain.first_edge, chain.successor.copy()
         self._order, self.work = elimination_order(*self._graph)
-        self._narrow = self.work <= CHEAP_WORK + 300 * len(chain.successor)
-        self._patience = int(min(self.work / (300 * len(chain.successor) + 1), 20_000))
+        self._wide = self.work > CHEAP_WORK + 300 * len(chain.successor)
+        width = (self.work / chain.n_states) ** 0.5
+        iterations = min(2 * width**3 / (len(chain.successor) + 1), 20_000)
+        crosses = iterations * width > 3 * chain.n_states  # news moves a step in each iteration
+        self._patience = int(iterations) if crosses else 0
 
     @property
     def cost(self) -> float:
@@ -48,49 +53,55 @@ class LinearSystem:
         """(S + 1,) the expected total of a reward given for each of the chain's pairs."""
         by_state = np.zeros(self.chain.n_states + 1)
         by_state[:-1][self.chain.live] = reward
-        if self._narrow:
-            by_state[:-1] = backward(self._factors, forward(self._factors, by_state))
-        else:
-            by_state[:-1] = self._solve_wide(by_state[:-1], "N")
+        found = self._solve_wide(by_state[:-1], "N")
+        if found is None:
+            factors = self._eliminated[0]
+            found = backward(factors, forward(factors, by_state))
+        by_state[:-1] = found
         return by_state
 
     def visits(self, start: Floats) -> Floats:
         """(S,) the expected, discounted number of visits to each state."""
-        if self._narrow:
-            return visits(self._factors, start.copy())
-        return np.maximum(self._solve_wide(start, "T"), 0)
+        found = self._solve_wide(start.copy(), "T")
+        return visits(self._eliminated[0], start.copy()) if found is None else found
+
+    def relative_error(self, mixed: int) -> float:
+        """Of `values`, for a positive reward, if each row came with `mixed` roundings in it."""
+        if self._wide:
+            return np.inf
+        return relative_error(self._eliminated[1] + mixed * self.chain.n_states)
 
     @cached_property
-    def _factors(self) -> Factors:
+    def _eliminated(self) -> tuple[Factors, float]:
         count, probability = self.chain.n_states, self.chain.probability.copy()
         room = len(probability) + 2 * count + int(3 * (count * self.work) ** 0.5)
         while True:
-            factors, roundings = factor(*self._graph, probability, self.leak, self._order, room)
+            arguments = *self._graph, probability, self.leak, self._order, room
+            quick = self.work < CHEAP_WORK
+            factors, roundings = factor(*arguments) if quick else interruptibly(factor, *arguments)
             if roundings >= 0:
-                return factors
+                return factors, roundings
             room *= 4
 
-    def _solve_wide(self, right: Floats, transposed: str) -> Floats:
+    def _solve_wide(self, right: Floats, transposed: str) -> Floats | None:
+        """None where the states are to be eliminated after all."""
+        if not self._wide:
+            return None
         from scipy.sparse.linalg import bicgstab
 
         matrix = self._matrix.T if transposed == "T" else self._matrix
-        scale = abs(right).max()
-        if not scale:
+        if not (scale := abs(right).max()):
             return right
-        for first_guess in (None, np.cos(np.arange(len(right)))):  # the second, after a breakdown
-            if self._patience >= 20:
+        for guess in (None, np.cos(np.arange(len(right)))):  # the second, after a breakdown
+            if self._patience:
                 solution, failed = bicgstab(
-                    matrix,
-                    right / scale,
-                    first_guess,
-                    rtol=KRYLOV_PRECISION,
-                    maxiter=self._patience,
+                    matrix, right / scale, guess, rtol=KRYLOV_PRECISION, maxiter=self._patience
                 )
                 if not failed:
                     return solution * scale
                 self._patience *= failed < 0
-        self._patience = 0
-        return self._superlu.solve(right, transposed)
+        self._patience, self._wide = 0, self._superlu is not None
+        return self._superlu.solve(right, transposed) if self._wide else None
 
     @cached_property
     def _matrix(self) -> Any:
@@ -106,7 +117,13 @@ class LinearSystem:
 
     @cached_property
     def _superlu(self) -> Any:
+        """None if episodes are so long that SuperLU's subtractions leave too few digits."""
         from scipy.sparse.linalg import splu
 
-        # The matrix is diagonally dominant, so it needs no pivoting.
-        return interruptibly(lambda: splu(self._matrix.tocsc(), "COLAMD", diag_pivot_thresh=0))
+        try:  # the matrix is diagonally dominant, so it needs no pivoting
+            solver = interruptibly(lambda: splu(self._matrix.tocsc(), diag_pivot_thresh=0))
+        except RuntimeError:  # singular, as far as it can tell
+            return None
+        steps = solver.solve(np.ones(self.chain.n_states))
+        accurate = steps.min() > 0 and steps.max() < 1e12
+        return solver if accurate or self.work > MOST_WORK else None

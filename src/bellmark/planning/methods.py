@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def first_policy(problem: Problem) -> Indices:
 
 def _policy_iteration(problem: Problem, tolerance: float) -> Estimate:
     last = policy_iteration(problem, first_policy(problem))
-    return Estimate(last.backup, "policy-iteration")
+    return Estimate(last.backup, "policy-iteration", last)
 
 
 def _linear_program(problem: Problem, tolerance: float) -> Estimate:
@@ -79,10 +80,11 @@ def _linear_program(problem: Problem, tolerance: float) -> Estimate:
 
     rows, count, leak = problem.rows, problem.rows.n_states, problem.leak
     shape, pairs = (len(rows.reward), count + 1), np.arange(len(rows.reward))
-    moves = sparse.csr_array((rows.probability, rows.successor, rows.first_outcome), shape=shape)
+    outcomes = (1 - leak) * rows.probability, rows.successor.copy(), rows.first_outcome.copy()
+    moves: Any = sparse.csr_array(outcomes, shape=shape)
     own = sparse.csr_array((np.ones(len(pairs)), (pairs, rows.per_pair(np.arange(count)))), shape)
     free = np.append(rows.live, False)
-    change, cost = ((1 - leak) * moves - own)[:, free], np.ones(free.sum())
+    change, cost = (moves - own)[:, free], np.ones(free.sum())
     values, scale = np.zeros(count + 1), abs(rows.reward).max(initial=0)
     if scale:
         result = interruptibly(

@@ -11,7 +11,7 @@ import numpy as np
 from bellmark.core.arrays import Floats, Indices
 from bellmark.core.compiled import kernel
 from bellmark.core.threads import in_parts
-from bellmark.model.rows import AHEAD, LEAN, ONE, Rows, fetch, span
+from bellmark.model.rows import AHEAD, LEAN, ONE, Rows, fetch, row_length, signed, span
 from bellmark.planning.backup import Backup, Problem, backup, drift
 from bellmark.planning.certificate import most_steps, settled
 from bellmark.planning.linear import LinearSystem
@@ -98,9 +98,9 @@ def _slot_starts(rows: Rows, order: Indices) -> Indices:
     """Each state's slot fits the longest of its pairs."""
     first = np.zeros(len(order) + 1, np.uint32)
     for slot, state in enumerate(order):
-        longest = np.uint32(0)
+        longest = 0
         for pair in span(rows.first_pair, state):
-            longest = max(longest, rows.first_outcome[pair + ONE] - rows.first_outcome[pair])
+            longest = max(longest, row_length(rows, pair))
         first[slot + 1] = first[slot] + longest
     return first
 
@@ -130,7 +130,7 @@ def _fill(
 ) -> None:
     """Rewrite the slots of the states whose pair has changed."""
     for slot in range(np.uint64(begin), np.uint64(end)):
-        state, coming = order[slot], order[min(np.int64(slot) + AHEAD, end - 1)]
+        state, coming = order[slot], order[min(signed(slot) + AHEAD, end - 1)]
         if wanted[coming] != held[coming]:
             fetch(rows, wanted[coming], wanted[coming] + ONE)
         if wanted[state] != held[state]:

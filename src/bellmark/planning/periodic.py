@@ -21,19 +21,20 @@ def go_round(problem: Problem, period: int, phase: Indices, tolerance: float) ->
     turn = (period - 1 - phase[live]).astype(np.min_scalar_type(period))
     order, last = live[np.argsort(turn, kind="stable")], live[turn == turn.max()]
     values, choice = np.zeros(rows.n_states + 1), np.empty(rows.n_states, np.uint32)
-    start, laps, spreads = np.zeros(len(last)), [], []
+    laps: list[tuple[Floats, Floats]] = []
+    start, spreads = np.zeros(len(last)), []
     for _ in range(MOST_LAPS):
         values[last] = start
         sweep_in_place(rows, gamma, values, choice, order)
         result = values[last]
         change = result - start
         spreads.append(np.ptp(change))
-        reachable = max(1.5 * tolerance * problem.leak, 16 * ROUNDOFF * abs(result).max())
+        reachable = max(tolerance * problem.leak, 16 * ROUNDOFF * abs(result).max())
         if spreads[-1] <= reachable or spreads[-1] > min(spreads[:-12], default=np.inf) / 2:
             break
         laps = [*laps[-MEMORY:], (result - result.mean(), change - change.mean())]
         start = _extrapolated(*map(np.array, zip(*laps, strict=True)))
-    # Take a lap's mean change out as an equal gain on each of its steps: the residual is then level.
+    # Take a lap's mean change out as an equal gain on each step, which levels the residual.
     steps = np.cumsum(gamma ** np.arange(period))
     values[live] -= (change.min() + change.max()) / 2 / steps[-1] * steps[turn]
     return backup(problem, values)

@@ -39,7 +39,7 @@ class Quotient:
         return cls(original, inside, block, rows, np.where(pairs < len(inside), pairs, -1))
 
     def lift(self, choice: Indices, circling: Indices | None = None) -> Indices:
-        """The original pairs that carry out a policy: walk to the chosen way out, or keep circling."""
+        """The original pairs for a policy: walk to the chosen way out, or else keep circling."""
         original, loops = self.original, self.original.keeping(self.inside)
         taken = self.source[choice[self.rows.live]]
         ways_out = taken[taken >= 0]

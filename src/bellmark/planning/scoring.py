@@ -10,18 +10,24 @@ import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import kernel
-from bellmark.core.errors import BellmarkError
+from bellmark.core.errors import BellmarkError, check_count
 from bellmark.core.threads import interruptibly
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import chain_space, reached_chain, state_totals
+from bellmark.model.policy import chain_rows, chain_space, reached_chain, state_totals
 from bellmark.model.rows import Rows, span
 from bellmark.model.structure import reachable
-from bellmark.planning.backup import ROUNDOFF, leak_of
-from bellmark.planning.elimination import backward, elimination_order, factor, forward
+from bellmark.planning.backup import gamma_doubt, leak_of
+from bellmark.planning.elimination import (
+    backward,
+    elimination_order,
+    factor,
+    forward,
+    relative_error,
+)
 from bellmark.planning.policy_values import policy_values
+from bellmark.planning.stepping import PRECISION, leap, take_steps
 from bellmark.planning.undiscounted import settled_rewards
 
-PRECISION = 1e-10  # relative
 WORK_PER_CALL = 3e7  # compiled code returns about this often, so that Ctrl-C is heard
 
 
@@ -56,6 +62,7 @@ def start_returns(mdp: MDP, weights: Floats) -> tuple[Floats, Floats]:
 def within_steps(mdp: MDP, weights: Floats, max_steps: int) -> Episodes:
     """For (N, pairs) policies: (N,) expectations within `max_steps` steps of the start."""
     weights, rows = _checked(mdp, weights), Rows.of(mdp)
+    max_steps = check_count("max_steps", max_steps, 0)
     entering, success = goal_chances(mdp), np.full(len(weights), np.nan)
     totals = _episode_totals(mdp, rows, weights, entering, max_steps, _start(mdp))
     if mdp.goal is not None:
@@ -64,7 +71,7 @@ def within_steps(mdp: MDP, weights: Floats, max_steps: int) -> Episodes:
             rows, start = ending_at_goals(mdp), _start(mdp, mdp.start * ~mdp.goal)
             success = _episode_totals(mdp, rows, weights, entering, max_steps, start)[3]
         success = np.clip(success + mdp.start[mdp.goal].sum(), 0, 1)
-    return Episodes(*totals[:3], success)
+    return Episodes(totals[0], totals[1], totals[2], success)
 
 
 def goal_chances(mdp: MDP) -> Floats:
@@ -81,7 +88,7 @@ def ending_at_goals(mdp: MDP) -> Rows:
 
 
 def _checked(mdp: MDP, weights: Floats) -> Floats:
-    weights = np.require(weights, float, "CW")
+    weights = np.require(weights, float, ["C", "W"])
     if weights.ndim != 2 or weights.shape[1] != mdp.n_pairs:
         raise BellmarkError(f"Policies must have shape (N, {mdp.n_pairs}), not {weights.shape}.")
     return weights
@@ -98,7 +105,10 @@ def _wide_return(mdp: MDP, weights: Floats) -> tuple[float, float]:
     reached = reachable(Rows.of(mdp).keeping(weights > 0), mdp.start > 0)
     weights = weights * reached[mdp.pair_state]
     scale = state_totals(mdp, weights * abs(mdp.pair_reward)).max()
-    values, _, bound = policy_values(mdp, weights, 10 * PRECISION * scale)
+    try:
+        values, _, bound = policy_values(mdp, weights, 10 * PRECISION * scale)
+    except BellmarkError:  # episodes so long that their totals overflow
+        return math.nan, math.inf
     roots, shares = _start(mdp)
     with np.errstate(invalid="ignore"):
         return (shares * values[roots]).sum(), bound
@@ -107,16 +117,33 @@ def _wide_return(mdp: MDP, weights: Floats) -> tuple[float, float]:
 def _episode_totals(
     mdp: MDP, rows: Rows, weights: Floats, entering: Floats, steps: int, start: tuple[Array, Array]
 ) -> Floats:
-    totals, stop = np.zeros((len(weights), 4)), np.zeros(1, bool)
-    entering = rows.paying(entering).reward
-    arguments = rows, entering, mdp.gamma, int(steps), weights, *start, chain_space(rows)
-    try:
-        if len(weights) * steps * mdp.n_outcomes < WORK_PER_CALL:
-            _follow_policies(*arguments, totals, stop)
+    """(4, N) the figures of `Episodes`, where success is the total of `entering`."""
+    entering, space, stop = rows.paying(entering).reward, chain_space(rows), np.zeros(1, bool)
+
+    def stepped(policies: Floats, patience: float) -> Floats:
+        totals = np.zeros((len(policies), 4))
+        arguments = rows, entering, mdp.gamma, steps, patience, policies, *start, space, totals
+        if len(policies) * steps * mdp.n_outcomes < WORK_PER_CALL:
+            _follow_policies(*arguments, stop)
         else:
-            interruptibly(_follow_policies, *arguments, totals, stop)
+            interruptibly(_follow_policies, *arguments, stop)
+        return totals
+
+    def leapt(policy: Floats) -> Floats | None:
+        states, first, successor, chance = reached_chain(rows, policy, start[0], space)
+        reward, success = (_mixed(rows, policy, states, f)[0] for f in (rows.reward, entering))
+        chain = chain_rows(first, np.minimum(successor, len(states)), chance, reward)
+        figures = np.array([reward, reward, chain.live, success])
+        shares = np.pad(start[1], (0, len(states) - len(start[1])))
+        return leap(chain, shares, figures, np.array([mdp.gamma, 1, 1, 1]), steps)
+
+    try:
+        totals = stepped(weights, 2e6)
+        for slow in np.flatnonzero(totals[:, 2] < 0):
+            found = leapt(weights[slow])
+            totals[slow] = stepped(weights[slow : slow + 1], math.inf) if found is None else found
     finally:
-        stop[0] = True
+        stop[0] = True  # after Ctrl-C, this ends the call that was left running
     return totals.T.copy()
 
 
@@ -147,14 +174,15 @@ def _start_returns(
         states, first, successor, chance = reached_chain(rows, weights[policy], roots, space)
         order, work = elimination_order(first, successor)
         bounds[policy] = -1.0
-        if work > 5e6 + 300 * len(chance):
+        sweeping_is_quicker = work > max(1e6, len(states) ** 2.5)  # as in any random graph
+        if sweeping_is_quicker or work > WORK_PER_CALL + 300 * len(chance):
             continue
         room = len(chance) + 2 * len(states) + int(8 * math.sqrt(len(states) * work))
         factors, roundings = factor(first, successor, chance, leak, order, room)
         if roundings < 0:
             continue
-        # Rounding one row's numbers moves the result by at most twice as much, relatively.
-        error = 4 * ROUNDOFF * (roundings + 4 * len(chance) + len(rows.reward))
+        error = relative_error(roundings + len(rows.reward))
+        error += gamma_doubt(leak) / leak if leak else 0.0
         reward, size = _mixed(rows, weights[policy], states, rows.reward)
         reward, size, pivot = forward(factors, reward), forward(factors, size), factors[4]
         for turn in range(len(states)):
@@ -174,6 +202,7 @@ def _follow_policies(
     entering: Floats,
     gamma: float,
     steps: int,
+    patience: float,
     weights: Floats,
     roots: Indices,
     shares: Floats,
@@ -185,87 +214,5 @@ def _follow_policies(
         states, first, successor, chance = reached_chain(rows, weights[policy], roots, space)
         reward = _mixed(rows, weights[policy], states, rows.reward)[0]
         success = _mixed(rows, weights[policy], states, entering)[0]
-        _follow(
-            first, successor, chance, reward, success, shares, gamma, steps, totals[policy], stop
-        )
-
-
-@kernel
-def _follow(
-    first: Indices,
-    successor: Indices,
-    chance: Floats,
-    reward: Floats,
-    success: Floats,
-    shares: Floats,
-    gamma: float,
-    steps: int,
-    totals: Floats,
-    stop: Array,
-) -> None:
-    """Push the start's distribution through the chain, adding up the figures of `Episodes`.
-
-    Once the distribution is a multiple of an earlier one (Brent's search for cycles), every later
-    lap is a multiple of that lap, and they are summed at once.
-    """
-    count = len(reward)
-    now, after, saved, lap = np.zeros(count + 1), np.zeros(count + 1), np.zeros(count), np.zeros(4)
-    for at in range(len(shares)):
-        now[at] = shares[at]
-    low, high, time, saved_time, saved_mass, discount = 0, len(shares), 0, 0, 0.0, 1.0
-    while time < steps and low < high and not stop[0]:
-        mass = paid = won = 0.0
-        next_low, next_high = count, 0
-        for state in range(np.uint64(low), np.uint64(high)):
-            here, now[state] = now[state], 0.0
-            if here > 1e-200 and first[state] < first[state + np.uint64(1)]:
-                mass += here
-                paid += here * reward[state]
-                won += here * success[state]
-                for edge in span(first, state):
-                    other = min(np.int64(successor[edge]), count)
-                    after[np.uint64(other)] += here * chance[edge]
-                    next_low = min(next_low, other)
-                    next_high = max(next_high, other + 1 if other < count else 0)
-        for figure, amount in enumerate((discount * paid, paid, mass, won)):
-            totals[figure] += amount
-            lap[figure] += amount
-        now, after, low, high = after, now, next_low, next_high
-        time, discount = time + 1, discount * gamma
-        mass = 0.0
-        for state in range(low, high):
-            mass += now[state]
-        if mass * (steps - time) < 1e-3 * PRECISION:
-            break
-        laps = (steps - time) // (time - saved_time)
-        if saved_mass and laps and _is_multiple(now, saved, low, high, mass / saved_mass, laps):
-            kept, faded = min(mass / saved_mass, 1.0), gamma ** float(time - saved_time)
-            for figure in range(4):
-                totals[figure] += lap[figure] * _powers(kept if figure else kept * faded, laps)
-            for state in range(low, high):
-                now[state] *= kept ** float(laps)
-            time, discount = time + laps * (time - saved_time), discount * faded ** float(laps)
-            saved_mass = 0.0  # less than a lap is left
-        elif time == 1 or (saved_mass and time == 2 * saved_time):
-            saved_time, saved_mass = time, mass
-            for state in range(count):
-                saved[state] = now[state]
-            lap[0] = lap[1] = lap[2] = lap[3] = 0.0
-
-
-@kernel
-def _is_multiple(now: Floats, saved: Floats, low: int, high: int, ratio: float, laps: int) -> bool:
-    gap, allowed = 0.0, max(PRECISION / laps, 1e-15)
-    for state in range(low, high):
-        gap += abs(now[state] - ratio * saved[state])
-        if gap > allowed:
-            return False
-    return True
-
-
-@kernel
-def _powers(ratio: float, count: int) -> float:
-    """ratio + ratio**2 + ... + ratio**count."""
-    if ratio == 1:
-        return float(count)
-    return ratio * -math.expm1(count * math.log(ratio)) / (1 - ratio)
+        chain = first, successor, chance, reward, success
+        take_steps(chain, shares, gamma, steps, patience, totals[policy], stop)

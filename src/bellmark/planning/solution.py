@@ -228,6 +228,11 @@ def check_criterion(mdp: MDP, criterion: object) -> str:
 def precision_notes(bound: float, tolerance: float) -> tuple[str, ...]:
     if bound <= tolerance:
         return ()
+    if bound == np.inf:
+        return (
+            "No bound could be proved, because some policies that look best take too long to "
+            "finish for float64 (over 1e14 steps). A step cost or a gamma below 1 would mend that.",
+        )
     return (
         f"The tolerance {tolerance:g} is finer than float64 can certify at this scale. "
         f"The bound reached is {bound:.2g}.",

@@ -26,7 +26,8 @@ def solve(
     criterion = check_criterion(mdp, criterion)
     tolerance = check_number("tolerance", tolerance, 0)
     estimate = METHODS[check_choice("method", method, METHODS)]
-    bias, notes = None, ()
+    notes: tuple[str, ...] = ()
+    bias = None
     if criterion == "discounted":
         problem = Problem.of(mdp)
         guess = estimate(problem, tolerance)

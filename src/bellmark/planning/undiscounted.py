@@ -16,15 +16,16 @@ from bellmark.model.rows import Rows
 from bellmark.model.structure import end_components, reaching, sure_to_end
 from bellmark.planning.auto import CannotEndError, estimate
 from bellmark.planning.average import Gains, Method, component_gains
-from bellmark.planning.backup import ROUNDOFF, Problem
+from bellmark.planning.backup import ROUNDOFF, SAFETY, Problem, advantages
 from bellmark.planning.certificate import Answer, certify
+from bellmark.planning.policy_iteration import ending_choice
 from bellmark.planning.quotient import Quotient
 
 
 def best_total(mdp: MDP, method: Method, tolerance: float) -> tuple[Answer, str, Mask | None]:
     """The answer, the method used, and the states where the best policy may never finish."""
     problem = replace(Problem.of(mdp), ends=True)
-    if method is estimate and problem.step_cost[0] > 0:
+    if method is estimate and (problem.step_cost[0] > 0 or problem.acyclic):  # no loop can pay
         try:
             guess = estimate(problem, tolerance)
             return certify(problem, guess, tolerance), guess.method, None
@@ -43,10 +44,34 @@ def best_total(mdp: MDP, method: Method, tolerance: float) -> tuple[Answer, str,
     choice = np.where(
         lost, quotient.rows.first_pair[:-1], np.append(np.flatnonzero(safe), 0)[choice]
     )
-    lifted = quotient.lift(choice)
-    chain = rows.following(lifted)
-    endless = reaching(chain, end_components(chain)[0] >= 0)
-    return Answer(values[quotient.block], lifted, bound), guess.method, endless
+    answer = Answer(values[quotient.block], quotient.lift(choice), bound)
+    if bound <= tolerance:
+        answer = _hurried(rows, answer, tolerance)
+    chain = rows.following(answer.choice)
+    return answer, guess.method, reaching(chain, end_components(chain)[0] >= 0)
+
+
+def _hurried(rows: Rows, answer: Answer, tolerance: float) -> Answer:
+    """Among tied actions, those that end soonest: time is free, so a tie may take aeons."""
+    advantage, error = advantages(rows, 0.0, answer.values, 0)
+    finite = rows.live & np.isfinite(answer.values[:-1])
+    tied = np.isfinite(advantage) & (advantage >= -4 * answer.bound - error)
+    tied[answer.choice[finite]] = True
+    if tied.sum() == finite.sum():
+        return answer
+    tied[tied] = sure_to_end(rows.keeping(tied))
+    timing = Problem(rows.keeping(tied).paying(np.full(tied.sum(), -1.0)), 0.0, True)
+    quickest = ending_choice(timing, estimate(timing, 0.01).backup.choice)
+    choice, moving = answer.choice.copy(), timing.rows.live
+    choice[moving] = np.flatnonzero(tied)[quickest[moving]]
+    chain = rows.following(choice)
+    passing = Problem(
+        chain.keeping((finite & (end_components(chain)[0] < 0))[rows.live]), 0.0, True
+    )
+    earned = certify(passing, estimate(passing, answer.bound), answer.bound)
+    gap = abs(earned.values[:-1][finite] - answer.values[:-1][finite]).max()
+    bound = max(answer.bound, (gap + earned.bound) * SAFETY)
+    return Answer(answer.values, choice, bound) if bound <= tolerance else answer
 
 
 def settled_rewards(mdp: MDP) -> Floats:

@@ -7,7 +7,7 @@ needs do not grow with the size of the model.
 
 import numpy as np
 
-from bellmark.core.arrays import Floats, Indices
+from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import inline, kernel
 from bellmark.core.threads import in_parts
 from bellmark.model.rows import LEAN, ONE, Rows, span
@@ -33,7 +33,8 @@ def spread(
     """
     rows = problem.rows
     place, layers, first_pair, first_edge = _arrange(rows, order, depth)
-    renumbered = Rows(first_pair, *map(np.empty_like, rows[1:]))
+    blanks: list[Array] = [np.empty_like(array) for array in rows[1:]]
+    renumbered = Rows(first_pair, *blanks)
     arguments = rows, problem.leak, place, first_edge, renumbered
     in_parts(_renumber, rows.n_states, len(rows.successor), *arguments)
     ordered = np.zeros(len(order)) if values is None else values.take(order)
@@ -112,6 +113,7 @@ def _move_window(
 ) -> tuple[int, int, float]:
     """Move the window of layers `low:high` on, until it has passed them all or its work is done."""
     n_layers, work = len(layers) - 1, 0.0
+    cost = len(rows.successor) * (1 / len(values) + POLICY_PASSES / len(rows.reward))
     while low < n_layers and work < allowed:
         joined, high = high, min(high + STRIDE, n_layers)
         if guessing:
@@ -132,7 +134,7 @@ def _move_window(
             for state in range(np.uint64(layers[low]), end):
                 pair = np.uint64(choice[state])
                 values[state] = rows.reward[pair] + drift(rows, pair, values, 0.0)
-        work += 2.0 * (end - begin) * len(rows.successor) / len(values)
+        work += (end - begin) * cost
     return low, high, work
 
 

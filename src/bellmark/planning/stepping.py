@@ -1,0 +1,146 @@
+"""Totals over a given number of steps of a Markov chain, without taking more steps than it must."""
+
+import math
+
+import numpy as np
+
+from bellmark.core.arrays import Array, Floats
+from bellmark.core.compiled import inline, kernel
+from bellmark.model.rows import LEAN, ONE, Rows, signed, span
+from bellmark.planning.linear import LinearSystem
+
+PRECISION = 1e-10  # relative
+LONG_RUN = 2_000  # steps; more than this may be quicker to leap over than to take
+
+
+def leap(chain: Rows, start: Floats, figures: Floats, gammas: Floats, steps: int) -> Floats | None:
+    """The total of each (S,) figure over many steps, at its own discount; None if it is unsure.
+
+    A long run feels only the slowest modes of the chain, and Arnoldi's method on the inverse of
+    the chain's equations finds those first. It stops when three successive answers agree.
+    """
+    leak, most = 20 / steps, min(60, len(start))
+    system, scale = LinearSystem(chain, leak), _norm(start)
+    basis, reduced = [start / scale], np.zeros((most + 1, most))
+    seen, answers, least = [], [], 1e-3 * abs(figures).max(1)
+    for size in range(1, most + 1):
+        seen.append(np.einsum("fs,s->f", figures, basis[-1]) * scale)
+        vector = system.visits(basis[-1])
+        for row, earlier in [*enumerate(basis)] * 2:  # twice, to stay orthogonal
+            overlap = np.einsum("s,s", earlier, vector)
+            reduced[row, size - 1] += overlap
+            vector -= overlap * earlier
+        rest = reduced[size, size - 1] = _norm(vector)
+        with np.errstate(all="ignore"):
+            moves = (np.eye(size) - np.linalg.pinv(reduced[:size, :size])) / (1 - leak)
+            summed = {gamma: _first_column_sum(gamma * moves, steps) for gamma in set(gammas)}
+            answers.append(np.einsum("fk,kf->f", [summed[gamma] for gamma in gammas], seen))
+            agreed = np.ptp(answers[-3:], axis=0) <= 10 * PRECISION * (abs(answers[-1]) + least)
+        if (size > 3 and agreed.all()) or rest <= 1e-13 * abs(reduced).max():
+            return answers[-1] if np.isfinite(answers[-1]).all() else None
+        basis.append(vector / rest)
+    return None
+
+
+def _norm(vector: Floats) -> float:
+    return math.sqrt(np.einsum("s,s", vector, vector))
+
+
+def _first_column_sum(matrix: Floats, count: int) -> Floats:
+    """The first column of I + matrix + ... + matrix**(count - 1)."""
+    bordered = np.pad(matrix, (0, 1))
+    bordered[0, -1] = bordered[-1, -1] = 1
+    return np.linalg.matrix_power(bordered, count)[:-1, -1]
+
+
+@kernel
+def take_steps(
+    chain: tuple[Array, ...],
+    shares: Floats,
+    gamma: float,
+    steps: int,
+    patience: float,
+    totals: Floats,
+    stop: Array,
+) -> None:
+    """Add up discounted reward, reward, length and success, from `shares` of the first states.
+
+    `chain` is (first, successor, chance, reward, success), all listed by state. Once the
+    distribution is a multiple of an earlier one (Brent's search for cycles), every later lap is a
+    multiple of that lap, and they are summed at once. If a long run is still left after `patience`
+    multiplications, it gives up and sets the length to -1.
+    """
+    first, count = chain[0], len(chain[3])
+    now, after, saved, lap = np.zeros(count + 1), np.zeros(count + 1), np.zeros(count), np.zeros(4)
+    for at in range(len(shares)):
+        now[at] = shares[at]
+    low, high, time, saved_time, saved_mass, discount = 0, len(shares), 0, 0, 0.0, 1.0
+    while time < steps and not stop[0]:
+        patience -= first[high] - first[low]
+        if patience < 0 and time > LONG_RUN // 4 and steps - time > LONG_RUN:
+            totals[2] = -1.0
+            return
+        paid, moved, won, mass, low, high = _step(chain, now, after, low, high)
+        for figure, amount in enumerate((discount * paid, paid, moved, won)):
+            totals[figure] += amount
+            lap[figure] += amount
+        now, after, time, discount = after, now, time + 1, discount * gamma
+        if mass * (steps - time) < 1e-5 * PRECISION:
+            return
+        period, kept = time - saved_time, min(mass / saved_mass, 1.0)
+        laps = (steps - time) // period
+        if saved_mass and laps and _is_multiple(now, saved, low, high, kept, laps):
+            faded = gamma ** float(period)
+            for figure in range(4):
+                totals[figure] += lap[figure] * _powers(kept if figure else kept * faded, laps)
+            for state in range(low, high):
+                now[state] *= kept ** float(laps)
+            time, discount = time + laps * period, discount * faded ** float(laps)
+            saved_mass = 0.0  # less than a lap is left
+        elif time == 1 or (saved_mass and time == 2 * saved_time):
+            saved_time, saved_mass = time, mass
+            for state in range(count):
+                saved[state] = now[state]
+            lap[0] = lap[1] = lap[2] = lap[3] = 0.0
+
+
+@inline(**LEAN)
+def _step(
+    chain: tuple[Array, ...], now: Floats, after: Floats, low: int, high: int
+) -> tuple[float, float, float, float, int, int]:
+    """Move the mass on states `low:high` into `after`. Returns four sums and its new range."""
+    first, successor, chance, reward, success = chain
+    end = len(reward)
+    paid = moved = won = mass = 0.0
+    least, most = end, 0
+    for state in range(np.uint64(low), np.uint64(high)):
+        here, now[state] = now[state], 0.0
+        if here > 1e-200 and first[state] < first[state + ONE]:
+            paid, won = paid + here * reward[state], won + here * success[state]
+            moved += here
+            for edge in span(first, state):
+                other = signed(successor[edge])
+                if other < end:
+                    after[np.uint64(other)] += here * chance[edge]
+                    least, most = min(least, other), max(most, other + 1)
+    for state in range(np.uint64(least), np.uint64(max(most, least))):
+        mass += after[state]
+    return paid, moved, won, mass, least, max(most, least)
+
+
+@inline(**LEAN)
+def _is_multiple(now: Floats, saved: Floats, low: int, high: int, ratio: float, laps: int) -> bool:
+    gap, allowed = 0.0, max(PRECISION / laps, 1e-15)
+    for state in range(low, high):
+        gap += abs(now[state] - ratio * saved[state])
+        if gap > allowed:
+            return False
+    return True
+
+
+@inline(**LEAN)
+def _powers(ratio: float, count: int) -> float:
+    """ratio + ratio**2 + ... + ratio**count."""
+    if ratio == 1:
+        return float(count)
+    return ratio * -math.expm1(count * math.log(ratio)) / (1 - ratio)
