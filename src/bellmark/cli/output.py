@@ -1,11 +1,16 @@
 """Where results go: to standard output as a report or as JSON, and to files."""
 
 import json
+from collections.abc import Sized
 from pathlib import Path
 from typing import Any
 
+from typer import Exit
+
 from bellmark.core.plain import plain
 from bellmark.core.progress import note
+
+FOUND_SOMETHING = 1
 
 
 def print_json(result: object) -> None:
@@ -21,6 +26,12 @@ def print_report(*parts: Any) -> None:
         console.print(sections(*parts))
     else:
         print(as_text(sections(*parts)))
+
+
+def exit_if_strict(strict: bool, findings: Sized) -> None:
+    """The last step of a command that takes `--strict`."""
+    if strict and len(findings):
+        raise Exit(FOUND_SOMETHING)
 
 
 def write_rows(result: Any, out: Path | None) -> None:
