@@ -48,7 +48,7 @@ def layout(base: Any) -> GridLayout | None:
         return _layout(rows, "←↓→↑")
     if isinstance(base, CliffWalkingEnv):
         height, width = base.shape
-        return _layout((*["." * width] * (height - 1), f"S{'C' * (width - 2)}G"), "↑→↓←", "C")
+        return _layout((*["." * width] * (height - 1), f"S{'C' * (width - 2)}G"), "↑→↓←", "CG")
     return None
 
 
