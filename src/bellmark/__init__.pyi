@@ -9,6 +9,7 @@ from .learning.exploration import Rhythm as Rhythm
 from .learning.exploration import Script as Script
 from .learning.exploration import Softmax as Softmax
 from .learning.learner import Learner as Learner
+from .learning.returns import discounted as discounted
 from .learning.rules.bandits import GradientBandit as GradientBandit
 from .learning.rules.bandits import ThompsonSampling as ThompsonSampling
 from .learning.rules.model_based import DynaQ as DynaQ

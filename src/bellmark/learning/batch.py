@@ -21,6 +21,7 @@ from bellmark.learning.recorders import TOTALS, GoalLedger
 from bellmark.learning.task import Task
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
+from bellmark.sources.user_code import describe_failure
 
 TALLY = np.dtype([("steps", "i8"), ("episodes", "i8"), *TOTALS.descr])
 CHUNK_SECONDS = 0.05  # how long the loop runs before progress and Ctrl-C are attended to
@@ -125,8 +126,8 @@ class Batch:
             return self._loop(int(pending[0]), pending, until, self._rounds)
         except EnvironmentFailedError:
             assert self._connection is not None
-            assert self._connection.error is not None
-            raise self._connection.error from None
+            cause = self._connection.error
+            raise BellmarkError(f"{self.plan.problem.name}: {describe_failure(cause)}") from cause
         except IndexError:
             raise BellmarkError(
                 f"{self.plan.learner.name} read or wrote outside one of its tables. Check its "

@@ -57,14 +57,17 @@ class Configurable(Part):
     """A part with named settings, which are checked on construction."""
 
     name: ClassVar[str]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(cls, kw_only=True)
         if "name" not in vars(cls):
             cls.name = cls.__name__
 
-    def __new__(cls, **settings: Any) -> Self:
+    def __new__(cls, *unnamed: Any, **settings: Any) -> Self:
         known = cls.options()
+        if unnamed:
+            raise BellmarkError(f"Give {cls.name} its settings by name: {', '.join(known)}.")
         for name in settings:
             if name.rstrip("_") not in known:
                 hint = suggestion(name, known) if known else "It takes none."

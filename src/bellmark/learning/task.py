@@ -45,6 +45,11 @@ class Task:
         return 1 if self.predicts else self._problem.n_actions
 
     @property
+    def n_pairs(self) -> int:
+        mdp = self._problem
+        return mdp.n_pairs if isinstance(mdp, MDP) else self.n_states * self.n_actions
+
+    @property
     def actions(self) -> Labels:
         return self._problem.actions
 

@@ -65,7 +65,7 @@ def train(
             f"The tables of {seeds:,} seeds take {size / 2**30:,.1f} GiB, and the limit is "
             f"{MOST_BYTES // 2**30} GiB. Use fewer seeds, or bellmark.run, which keeps no tables."
         )
-    q = np.empty(shape)
+    q: Floats = np.empty(shape)
 
     def job(batch: Batch) -> Any:
         batch.advance(plan.budget.amount)

@@ -13,6 +13,8 @@ from bellmark.learning.schedules import Rate, rate, schedule
 from bellmark.learning.settings import number, setting
 from bellmark.learning.task import Step, Task
 
+OPTIMISM_UPDATES = 900  # for each pair
+
 
 def initial_value(name: str, value: Any) -> float | str:
     return value if value == "optimistic" else number()(f'{name}, unless "optimistic",', value)
@@ -21,7 +23,7 @@ def initial_value(name: str, value: Any) -> float | str:
 class ExploringLearner(Learner):
     """Keeps a table of action values, and acts by an exploration rule."""
 
-    default_epsilon: ClassVar[Rate] = "linear:1:0.1:0.2"
+    default_epsilon: ClassVar[str] = "linear:1:0.1"
 
     epsilon: Rate | None = setting(None, rate(0, 1))
     exploration: Exploration | str | None = setting(None, make_exploration)
@@ -38,10 +40,17 @@ class ExploringLearner(Learner):
     def defaults(self, task: Task) -> dict[str, Any]:
         if self.exploration is not None or self.epsilon is not None:
             return {"initial_q": 0.0}
-        # Optimism finds a distant prize. Undiscounted, an idle loop would keep it for ever.
-        seeks_prize = task.gamma < 1 and task.pays_only_at_the_end and not task.is_bandit
-        initial_q = task.optimistic_value if seeks_prize else 0.0
-        return {"epsilon": self.default_epsilon, "initial_q": initial_q}
+        if self.suits_optimism(task):
+            return {"epsilon": f"{self.default_epsilon}:0.2", "initial_q": task.optimistic_value}
+        return {"epsilon": self.default_epsilon, "initial_q": 0.0}
+
+    def suits_optimism(self, task: Task) -> bool:
+        """Optimism finds a distant prize, but takes many updates to wear off.
+
+        Undiscounted, it never does: a loop that pays nothing keeps its value for ever.
+        """
+        ample = (task.most_steps or 0) * self.step_cost() >= OPTIMISM_UPDATES * task.n_pairs
+        return ample and task.gamma < 1 and task.pays_only_at_the_end and not task.is_bandit
 
     def with_defaults(self, task: Task) -> Self:
         learner = super().with_defaults(task)

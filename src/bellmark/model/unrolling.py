@@ -28,7 +28,7 @@ def unrolled(problem: Problem) -> Problem:
         )
     columns = {name: np.tile(column, horizon) for name, column in problem.states.columns.items()}
     clock = "step" if "step" not in columns else "horizon_step"
-    shared = {
+    shared: dict[str, Any] = {
         "states": Labels("state", {clock: np.repeat(np.arange(horizon), count), **columns}),
         "goal": None if problem.goal is None else np.tile(problem.goal, horizon),
         "horizon": None,

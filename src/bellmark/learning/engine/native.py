@@ -6,6 +6,7 @@ Arrays are read from the record as views that own nothing, so the loop counts no
 import functools
 import hashlib
 import inspect
+import re
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,9 +16,12 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.ir import SetAttr
 from numba.core.typing import templates
 
 from bellmark.core.compiled import OPTIONS, Compiled, cached, source_digest
+from bellmark.core.errors import BellmarkError
 from bellmark.learning.engine.part import Part, Switch, Table, attributes, dtype_of
 
 NARROW = 8  # rows of up to this many entries have their width compiled in, and fit in vectors
@@ -48,7 +52,7 @@ def is_built_in(definition: Any) -> bool:
 
 
 def type_of(part: Part) -> PartType:
-    offsets = dtype_of(part).fields or {}
+    offsets: Any = dtype_of(part).fields
     fields = [_field(name, offsets[name][1], value) for name, value in attributes(part)]
     return PartType(type(part), tuple(fields))
 
@@ -75,14 +79,30 @@ def specialise(function: Compiled, part: PartType, *others: Any) -> Compiled:
 
 @functools.cache
 def _specialised(function: Compiled, part: PartType, others: tuple[Any, ...]) -> Compiled:
-    dispatcher: Any
     if all(map(is_built_in, part.owners)):
         modules = sorted({function.__module__, *(owner.__module__ for owner in part.owners)})
         sources = part.name + "".join(map(source_digest, modules))
-        dispatcher = cached(function, hashlib.sha256(sources.encode()).hexdigest())
-    else:  # a user's class may depend on anything, so its code is never kept on disk
-        dispatcher = numba.njit(**OPTIONS)(function)
-    return dispatcher.compile((part, *others))
+        dispatcher: Any = cached(function, hashlib.sha256(sources.encode()).hexdigest())
+        return dispatcher.compile((part, *others))
+    try:  # a user's class may depend on anything, so its code is never kept on disk
+        return numba.njit(**OPTIONS)(function).compile((part, *others))
+    except (NumbaError, UnsupportedBytecodeError, TypeError) as error:
+        raise BellmarkError(_explain(error, part)) from error
+
+
+def _explain(error: Exception, part: PartType) -> str:
+    """Numba's account of a user's rule, cut down to its cause and the user's own line."""
+    text = re.sub(r"\x1b\[\d*m|_[0-9a-f]{16}", "", str(error))
+    lines = (line.strip() for line in text.splitlines())
+    cause = next(
+        (line for line in lines if line and not line.startswith(("Failed in", "- Resolution"))), ""
+    )
+    place = "".join(f" ({found})" for found in re.findall(r'File (".*", line \d+)', text)[:1])
+    names = sorted(owner.__name__ for owner in part.owners if not is_built_in(owner))
+    return (
+        f"{' or '.join(names)} cannot be compiled{place}: {cause}\nCompiled methods may use numbers, "
+        "NumPy, `math`, and the attributes that `prepare` sets."
+    )
 
 
 @extending.register_model(PartType)
@@ -135,7 +155,10 @@ def _method(function: Callable[..., Any]) -> type:
 
         def generic(self, arguments: Any, keywords: Any) -> Any:
             callee = types.Dispatcher(dispatcher)
-            return callee.get_call_type(self.context, (self.this, *arguments), keywords).as_method()
+            signature = callee.get_call_type(self.context, (self.this, *arguments), keywords)
+            if not is_built_in(function):
+                _refuse_lost_fractions(dispatcher.overloads[signature.args].type_annotation)
+            return signature.as_method()
 
     @extending.lower_builtin(Method.key, PartType, types.VarArg(types.Any))
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -144,6 +167,15 @@ def _method(function: Callable[..., Any]) -> type:
         return call(builder, arguments)
 
     return Method
+
+
+def _refuse_lost_fractions(typed: Any) -> None:
+    """Numba would silently round `self.total += 0.5`, had `total` started as a whole number."""
+    for statement, signature in typed.calltypes.items():
+        to_whole = isinstance(statement, SetAttr) and isinstance(signature.args[1], types.Integer)
+        if to_whole and isinstance(typed.typemap[statement.value.name], types.Float):
+            fault = f"self.{statement.attr} holds whole numbers; start it as 0.0, not as 0."
+            raise numba.TypingError(fault, statement.loc)
 
 
 @extending.lower_getattr_generic(PartType)
@@ -163,14 +195,11 @@ def _get(context: Any, builder: Any, part: PartType, pointer: Any, name: str) ->
 
 @extending.lower_setattr_generic(PartType)
 def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
-    (part, given), (pointer, value) = signature.args, arguments
+    (part, _), (pointer, value) = signature.args, arguments
     field = part.fields[name]
-    if not isinstance(field.type, types.Number | types.Boolean):
+    if field.constant is not None or not isinstance(field.type, types.Number | types.Boolean):
         raise numba.TypingError(f"self.{name} cannot be replaced; assign to its items instead.")
-    if isinstance(given, types.Float) and not isinstance(field.type, types.Float):
-        raise numba.TypingError(f"self.{name} holds whole numbers; start it as 0.0, not as 0.")
     stored = context.get_data_type(field.type).as_pointer()
-    value = context.cast(builder, value, given, field.type)
     context.pack_value(builder, field.type, value, _address(builder, pointer, field.offset, stored))
 
 

@@ -52,7 +52,7 @@ class Connection:
     """The Python end: an environment for each seed, whose masks go into that seed's tables."""
 
     def __init__(self, box: BlackBox, memory: Memory, path: tuple[str, ...], keys: Array) -> None:
-        self.error: BaseException | None = None
+        self.error = Exception()
         self._box, self._tables = box, memory.masked_tables
         self._callbacks = []
         for lane, key in enumerate(keys):
@@ -79,7 +79,7 @@ class Connection:
                     observation, paid, terminated, truncated, info = step(request + first_action)
                     reward[0] = paid = float(paid)
                     if paid - paid:
-                        raise BellmarkError(f"{self._box.name} paid {paid}, which is not finite.")
+                        raise BellmarkError(f"the reward {paid} is not a finite number.")
                 state = state_number(observation)
                 if terminated:
                     request = yield state << FLAG_BITS | TERMINATED
@@ -94,13 +94,14 @@ class Connection:
             env.close()
 
     def _mask_writer(self, lane: int) -> Callable[[int, Any], None]:
-        box, tables, seen = self._box, self._tables, {}
+        box, tables = self._box, self._tables
+        seen: dict[int, bytes] = {}
 
         def apply(state: int, mask: Any) -> None:
             mask = np.asarray(mask)
             if seen.get(state) == mask.tobytes():
                 return
-            where = f"{box.name}, state {box.states.text(state)!r}"
+            where = f"state {box.states.text(state)!r}"
             if state in seen:
                 raise BellmarkError(
                     f"{where}: the action mask differs between visits. Put whatever decides the "

@@ -85,11 +85,13 @@ class RMax(PrioritizedSweeping):
     """Takes a pair to be the best possible until it was tried `known` times; acts greedily."""
 
     name = "r-max"
-    default_epsilon = 0.0
 
     initial_q: float | str | None = setting("optimistic", initial_value)
     planning: int = setting(20, count(1, 10**5))
     known: int = setting(20, count(1, 10**9))
+
+    def defaults(self, task: Task) -> dict[str, Any]:
+        return super().defaults(task) | ({} if self.exploration else {"epsilon": 0.0})
 
     def step_cost(self) -> int:
         return 40

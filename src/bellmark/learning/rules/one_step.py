@@ -19,8 +19,10 @@ class OffPolicyLearner(ValueLearner):
     transitions: Any = None
 
     def defaults(self, task: Task) -> dict[str, Any]:
-        defaults = super().defaults(task) | ({"replay_size": 10_000} if self.replay else {})
-        return defaults | ({} if self.transitions is None else {"initial_q": 0.0})
+        return super().defaults(task) | ({"replay_size": 10_000} if self.replay else {})
+
+    def suits_optimism(self, task: Task) -> bool:
+        return self.transitions is None and super().suits_optimism(task)
 
     def settings(self) -> dict[str, Any]:
         shown = super().settings()

@@ -20,6 +20,7 @@ class PolicyGradient(Learner):
 
     alpha: Rate | None = setting(None, rate(0, 1e12))
     critic_alpha: Rate | None = setting(None, rate(0, 1))
+    initial_value: float = 0.0  # the critic's; with critic_alpha 0 it is a constant baseline
 
     def defaults(self, task: Task) -> dict[str, Any]:
         alpha = float(f"{self.unit_alpha / task.reward_scale:.2g}")
@@ -37,7 +38,8 @@ class PolicyGradient(Learner):
         super().prepare(task)
         self.step_size = schedule(self.alpha, task, per_action=False)
         self.critic_step_size = schedule(self.critic_alpha, task, per_action=False)
-        self.value, self.chances = task.table(task.n_states), task.action_row()
+        self.value = task.table(task.n_states, fill=self.initial_value)
+        self.chances = task.action_row()
 
     def choose(self, state: int) -> int:
         softmax(self.q[state], 1.0, self.chances)
