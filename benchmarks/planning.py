@@ -48,10 +48,11 @@ CASES = [
     ("grid300-shuffled", 0.999, 2, ["storm:vi"]),
     ("hospital", 0.99, 2, ["storm:vi"]),
     ("queue", 0.999, 2, ["quantecon:pi"]),
-    ("tandem", 0.999, 2, ["quantecon:mpi:200"]),
-    ("inventory", 0.99, 2, ["quantecon:mpi:50"]),
+    ("tandem", 0.999, 2, ["quantecon:pi"]),
+    ("inventory", 0.99, 2, ["quantecon:pi"]),
     ("dense", 0.99, 2, ["quantecon:mpi:5:dense"]),
-    ("leaky", 1, 2, ["storm:vi"]),
+    ("leaky", 1, 2, ["storm:pi"]),
+    ("seats", 1, 2, ["storm:vi", "storm:topo"]),
     ("several-goals", 0.999, 2, ["storm:vi"]),
     ("prize-only", 0.99, 2, ["storm:vi"]),
     ("maze", 1, 2, ["storm:vi"]),
@@ -155,7 +156,8 @@ def main():
     options = parser.parse_args()
     if not options.memory:
         print(*(f"{name} {importlib.metadata.version(name)}" for name in ("stormpy", "quantecon")))
-        import quantecon  # noqa: F401  (once here, so that no child's cap pays for it)
+        for setting in "quantecon:mpi", "storm:vi":  # once here, so that no child's cap pays
+            loader(setting)(*grid(5), 0.9)()
     for name, gamma, target, peers in CASES:
         if name in (options.workloads or [name]) and options.gamma in (None, gamma):
             memory(name, gamma) if options.memory else compare(name, gamma, target, peers, options)

@@ -146,6 +146,18 @@ def leaky(states=30_000, actions=4, seed=0):
     return sparse.bmat(blocks, format="csr"), np.vstack([-0.1 - R, np.zeros(actions)])
 
 
+def seats(capacity=300, days=400):
+    """Price each day's seats until a sale closes; the cost is the fare forgone. No state recurs."""
+    left, sold, price = np.indices((days + 1, capacity + 1, 5))
+    buying = 0.9 - 0.17 * price
+    fields = left[..., None] - 1, sold[..., None] + np.arange(3)
+    columns = np.ravel_multi_index(fields, (days + 1, capacity + 1), mode="clip")
+    columns[0] = sold[0, :, :, None]
+    chances = stats.binom.pmf(np.arange(3), 2, buying[..., None])
+    income = (1 + price) * (chances * np.minimum(np.arange(3), capacity - sold[..., None])).sum(-1)
+    return _csr(columns, chances, sold[..., 0].size), ((income - 4) * (left > 0)).reshape(-1, 5)
+
+
 def shuffled(P, R, seed=1):
     """The same problem, with its states renumbered at random."""
     states, actions = R.shape
@@ -172,6 +184,7 @@ WORKLOADS = {
     "inventory": inventory,
     "dense": dense,
     "leaky": leaky,
+    "seats": seats,
     "several-goals": lambda: grid(300, goals=12, prize=150, seed=3),
     "prize-only": lambda: grid(200, step=0.0, prize=1, seed=4),
     "maze": lambda: shuffled(*grid(300, slip=0.1, walls=0.35, seed=5)),

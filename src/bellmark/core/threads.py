@@ -23,7 +23,7 @@ def in_parts(task: Callable[..., Result], count: int, work: int, *arguments: Any
     """`task(*arguments, begin, end)` over parts of `range(count)`, as many as `work` repays."""
     if work < 2 * LEAST_WORK:
         return [task(*arguments, 0, count)]
-    n_parts = min(4 * cores(), work // LEAST_WORK)
+    n_parts = min(2 * cores(), work // LEAST_WORK)
     results: dict[int, Result] = {}
     parts = iter(range(n_parts))  # shared, so a thread that starts late just takes fewer
 

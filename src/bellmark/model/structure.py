@@ -30,12 +30,13 @@ def search_back(
     By default the targets are the end, which is state S, and the states with no pairs. `graph` is
     `predecessors(rows)`, if that is at hand.
     """
-    roots = _resting_states(rows) if targets is None else targets.nonzero()[0].astype(np.uint32)
+    roots = resting_states(rows) if targets is None else targets.nonzero()[0].astype(np.uint32)
     return breadth_first(*(graph or predecessors(rows)), roots)
 
 
 @kernel
-def _resting_states(rows: Rows) -> Indices:
+def resting_states(rows: Rows) -> Indices:
+    """The states with no pairs, and then the end."""
     end = len(rows.first_pair) - 1
     found, count = np.empty(end + 1, np.uint32), 0
     for state in range(end + 1):

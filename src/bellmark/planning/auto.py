@@ -3,14 +3,17 @@
 import numpy as np
 
 from bellmark.core.arrays import Floats, Indices
-from bellmark.model.structure import phases, search_back, toward
-from bellmark.planning.backup import SMALL, Backup, Problem, backup, sweep_in_place
+from bellmark.core.compiled import kernel
+from bellmark.model.graph import breadth_first, reverse
+from bellmark.model.rows import Rows
+from bellmark.model.structure import phases, resting_states, search_back, toward
+from bellmark.planning.backup import SMALL, Backup, Problem, backup, best_pair, sweep_in_place
 from bellmark.planning.certificate import Estimate, residual_bound, settled
 from bellmark.planning.linear import solving_cost
 from bellmark.planning.mixing import mix
 from bellmark.planning.periodic import go_round
 from bellmark.planning.policy_iteration import ending_choice, policy_iteration
-from bellmark.planning.wave import spread
+from bellmark.planning.wave import Wave
 
 LEAST_LAYERS = 12
 MOST_WAVES = 8
@@ -46,29 +49,40 @@ def _endless(problem: Problem, tolerance: float) -> Estimate | None:
 
 def _toward_the_end(problem: Problem, tolerance: float) -> Estimate | None:
     rows = problem.rows
+    if len(rows.successor) == len(rows.reward):
+        values, all_can_end = _shortest_routes(rows, 1 - problem.leak)
+        if all_can_end and (step := backup(problem, values)).change <= step.rounding:
+            return Estimate(step, "gauss-seidel")
     order, depth = search_back(rows, None, problem.predecessors)
-    all_can_end = len(order) == len(depth)
-    if not all_can_end and not problem.leak:
+    if len(order) < len(depth) and not problem.leak:
         raise CannotEndError
-    if all_can_end and len(rows.successor) == len(rows.reward):
-        # With no chance in the model, a sweep outward is exact if the shortest routes are best.
-        outward = order[len(order) - np.count_nonzero(depth) :]
-        guess = Estimate(_one_sweep(problem, np.sign(depth) * -1e200, outward), "gauss-seidel")
-        if guess.backup.change <= guess.backup.rounding:
-            return guess
     if len(rows.successor) < SMALL:
         return None
     if problem.acyclic:
-        step = _one_sweep(problem, np.zeros(len(depth)), problem.acyclic[0])
-        return Estimate(step, "backward-induction")
+        values, choice = np.zeros(len(depth)), np.empty(len(depth), np.uint32)
+        sweep_in_place(rows, 1 - problem.leak, values, choice, problem.acyclic[0])
+        return Estimate(backup(problem, values), "backward-induction")
     if depth[order[-1]] < LEAST_LAYERS or 2 * len(order) < len(depth):
         return Estimate(mix(problem, tolerance), "modified-policy-iteration")
     return Estimate(_waves(problem, order, depth, tolerance), "gauss-seidel-wave")
 
 
-def _one_sweep(problem: Problem, values: Floats, order: Indices) -> Backup:
-    sweep_in_place(problem.rows, 1 - problem.leak, values, np.empty(len(values), np.uint32), order)
-    return backup(problem, values)
+@kernel
+def _shortest_routes(rows: Rows, gamma: float) -> tuple[Floats, bool]:
+    """With no chance in a model, one sweep outward is exact if the shortest routes are best."""
+    count = len(rows.first_pair)
+    first_edge, values = np.empty(count, np.uint32), np.empty(count)
+    for state in range(count):
+        first_edge[state], values[state] = rows.first_pair[state], -1e200
+    first, source = reverse(first_edge, rows.successor, count)
+    resting = resting_states(rows)
+    order = breadth_first(first, source, resting)[0]
+    for state in resting:
+        values[state] = 0.0
+    for state in order[len(resting) :]:
+        begin, end = rows.first_pair[state], rows.first_pair[state + 1]
+        values[state] = best_pair(rows, gamma, values, 0.0, begin, end)[0]
+    return values, len(order) == count
 
 
 def _waves(problem: Problem, order: Indices, depth: Indices, tolerance: float) -> Backup:
@@ -83,17 +97,17 @@ def _waves(problem: Problem, order: Indices, depth: Indices, tolerance: float) -
     budget = rounds * solving_cost((widths**3).sum(), int(share * len(rows.successor)))
     threshold, values = 0.1 * tolerance * max(problem.leak, 0.3 / len(widths)), None
     for _ in range(MOST_WAVES):
-        values, work = spread(problem, order, depth, values, threshold, budget)
-        step, budget = backup(problem, values), budget - work
+        wave = Wave(problem, order, depth, values)
+        budget -= wave.spread(threshold, budget)
+        step = backup(problem, values := wave.values)
         if budget <= 0 or settled(problem, step, tolerance):
             break
-        moving, choice = order[n_fixed:], step.choice.copy()
         if step.change < 100 * threshold:
             threshold *= max(tolerance / residual_bound(problem, step), 0.01) / 2
-            continue
-        values = values.copy()
-        for direction in (-1, 1) * 3:
-            sweep_in_place(rows, 1 - problem.leak, values, choice, moving[::direction].copy())
-        moving[:] = moving[np.argsort(-values[moving])]
-        depth[moving] = 1 + np.arange(len(moving)) * len(widths) // len(moving)
+        else:
+            wave.slosh()
+            values, moving = wave.values, order[n_fixed:]
+            moving[:] = moving[np.argsort(-values[moving])]
+            depth[moving] = 1 + np.arange(len(moving)) * len(widths) // len(moving)
+        del wave  # before the next copy of the model is made
     return step

@@ -103,9 +103,18 @@ class Backup(NamedTuple):
         return max(-self.low, self.high)
 
 
-def backup(problem: Problem, values: Floats, since: Backup | None = None) -> Backup:
-    """Back up every state. Given an earlier backup of the same problem, it skips the other pairs
-    of each state whose best one led by more than the values have since moved."""
+def backup(
+    problem: Problem,
+    values: Floats,
+    since: Backup | None = None,
+    packed: tuple[Rows, Indices] | None = None,
+) -> Backup:
+    """Back up every state.
+
+    Given an earlier backup of the same problem, a state whose best pair led by more than the values
+    have since moved reads that pair alone. `packed` is a copy of those pairs that is quicker to
+    read, with each state's place in it.
+    """
     rows, count = problem.rows, len(values) - 1
     choice: Indices
     if since is None:
@@ -115,7 +124,7 @@ def backup(problem: Problem, values: Floats, since: Backup | None = None) -> Bac
         moved = np.ptp(change) + 4 * ROUNDOFF * abs(change).max() + 2 * since.rounding
         choice, lead, known = since.choice.copy(), since.lead / SAFETY - moved, since.longest_row
     residual = np.zeros(count + 1)
-    arguments = rows, problem.leak, values, residual, choice, lead
+    arguments = rows, *(packed or (rows, choice)), problem.leak, values, residual, choice, lead
     parts = in_parts(_backup_states, count, len(rows.successor), *arguments)
     fall, high, depth, most, longest = map(max, zip(*parts, strict=True)) if parts[1:] else parts[0]
     if not longest:
@@ -171,6 +180,8 @@ def best_pair(
 @kernel(**LEAN)
 def _backup_states(
     rows: Rows,
+    leaders: Rows,
+    place: Indices,
     leak: float,
     values: Floats,
     residual: Floats,
@@ -183,17 +194,19 @@ def _backup_states(
     fall = rise = depth = most = -np.inf
     longest = 0
     for state in range(np.uint64(begin), np.uint64(end)):
-        coming = np.uint64(min(signed(state) + AHEAD, end - 1))
-        if lead[coming] > 0:
-            fetch(rows, choice[coming], choice[coming] + ONE)
-        own, decided = values[state], lead[state] > 0
-        first = choice[state] if decided else rows.first_pair[state]
-        last = choice[state] + ONE if decided else np.uint64(rows.first_pair[state + ONE])
-        best, pair, second, size = best_pair(rows, 1 - leak, values, own, first, last)
+        own, first, last = values[state], rows.first_pair[state], rows.first_pair[state + ONE]
+        if lead[state] > 0:
+            coming = np.uint64(min(signed(state) + AHEAD, end - 1))
+            if lead[coming] <= 0:
+                fetch(rows, rows.first_pair[coming], rows.first_pair[coming + ONE])
+            pair, size = np.uint64(place[state]), 1
+            best = leaders.reward[pair] + (1 - leak) * drift(leaders, pair, values, own)
+        else:
+            best, choice[state], second, size = best_pair(rows, 1 - leak, values, own, first, last)
+            lead[state] = best - second if size else 0.0
         if size:
-            change = best - leak * own
-            residual[state], choice[state], longest = change, pair, max(longest, size)
-            lead[state] = lead[state] if decided else best - second
+            change = residual[state] = best - leak * own
+            longest = max(longest, size)
             fall, rise = max(fall, -change), max(rise, change if change == change else np.inf)
             depth, most = max(depth, -own), max(most, own)
     return fall, rise, depth, most, longest

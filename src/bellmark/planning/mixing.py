@@ -30,7 +30,7 @@ def mix(problem: Problem, tolerance: float) -> Backup:
         # Precision is wasted on a policy that is about to change.
         target = max(goal, spread * min(0.02, 10 * spread / scale))
         values, quick = sweeps.evaluate(choice, values, target, goal or target)
-        step = backup(problem, values, step)
+        step = backup(problem, values, step, (sweeps.slots, sweeps.slot_of))
         if not quick or settled(problem, step, tolerance):
             break
         values, choice, spread = step.values + step.residual, step.choice, step.high - step.low
@@ -49,9 +49,11 @@ class _PolicySweeps:
         self.live = rows.live
         self.order = np.flatnonzero(self.live).astype(np.uint32)
         first, count = _slot_starts(rows, self.order), len(self.order)
+        self.slot_of = np.cumsum(self.live, dtype=np.uint32) - self.live
         self.size = int(first[-1])
-        outcomes = np.empty(self.size, np.uint32), np.empty(self.size)
-        self.slots, self.ending = Rows(first, first, *outcomes, np.empty(count)), np.empty(count)
+        outcomes = np.empty(self.size, np.uint32), np.empty(self.size), np.empty(count)
+        self.writable, self.ending = Rows(first, first, *outcomes), np.empty(count)
+        self.slots = Rows.packed(*self.writable)
         self.held = np.full(rows.n_states, len(rows.reward), np.uint32)
         self.spare = np.zeros(rows.n_states + 1)
         self.patience = 0.0  # the sweeps that exact evaluation is worth, once that is known
@@ -60,7 +62,7 @@ class _PolicySweeps:
         self, choice: Indices, values: Floats, target: float, goal: float
     ) -> tuple[Floats, bool]:
         """Sweep until the residual's spread is within `target`, or `goal` looks too far off."""
-        arguments = self.problem.rows, self.order, choice, self.held, self.slots, self.ending
+        arguments = self.problem.rows, self.order, choice, self.held, self.writable, self.ending
         in_parts(_fill, len(self.order), self.size, *arguments)
         spreads: list[float] = []
         while True:

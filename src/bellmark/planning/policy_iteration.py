@@ -69,7 +69,7 @@ def policy_iteration(
     problem: Problem, choice: Indices, system: LinearSystem | None = None
 ) -> Round:
     with progress("Improving the policy") as report:
-        for count, last in enumerate(policy_rounds(problem, choice, system, 4)):  # noqa: B007
+        for count, last in enumerate(policy_rounds(problem, choice, system, 8)):  # noqa: B007
             report(count)
     return last
 

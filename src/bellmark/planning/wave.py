@@ -11,40 +11,55 @@ from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import inline, kernel
 from bellmark.core.threads import in_parts
 from bellmark.model.rows import LEAN, ONE, Rows, span
-from bellmark.planning.backup import ROUNDOFF, Problem, best_pair, drift
+from bellmark.planning.backup import ROUNDOFF, Problem, best_pair, drift, sweep_in_place
 
 STRIDE = 8  # layers that join at each pass
 POLICY_PASSES = 3  # cheap passes in which states keep their actions, after each that chooses
 WORK_PER_CALL = 1e8
 
 
-def spread(
-    problem: Problem,
-    order: Indices,
-    depth: Indices,
-    values: Floats | None,
-    threshold: float,
-    budget: float,
-) -> tuple[Floats, float]:
-    """Values after one wave, and the outcomes that it read; it stops early past `budget` of those.
+class Wave:
+    """A model renumbered in layers, with values that are swept in that order.
 
     `order` lists all S + 1 states, and a layer is a run of equal `depth`. The first layer holds the
-    end and the states with no pairs. A layer has settled when no value moves by over `threshold`.
+    end and the states with no pairs. With no `values`, it guesses them as it goes.
     """
-    rows = problem.rows
-    place, layers, first_pair, first_edge = _arrange(rows, order, depth)
-    blanks: list[Array] = [np.empty_like(array) for array in rows[1:]]
-    renumbered = Rows(first_pair, *blanks)
-    arguments = rows, problem.leak, place, first_edge, renumbered
-    in_parts(_renumber, rows.n_states, len(rows.successor), *arguments)
-    ordered = np.zeros(len(order)) if values is None else values.take(order)
-    state = renumbered, layers, ordered, first_pair[:-1].copy(), values is None, threshold
-    low, high, work = 1, 1, 0.0
-    while low < len(layers) - 1 and work < budget:
-        low, high, done = _move_window(*state, low, high, min(budget - work, WORK_PER_CALL))
-        work += done
-        budget += work * (high < len(layers) - 1 and work >= budget)  # give every state a value
-    return ordered.take(place), work
+
+    def __init__(
+        self, problem: Problem, order: Indices, depth: Indices, values: Floats | None
+    ) -> None:
+        rows = problem.rows
+        self._place, self._layers, first_pair, first_edge = _arrange(rows, order, depth)
+        blanks: list[Array] = [np.empty_like(array) for array in rows[1:]]
+        arguments = rows, problem.leak, self._place, first_edge, Rows(first_pair, *blanks)
+        in_parts(_renumber, rows.n_states, len(rows.successor), *arguments)
+        self._rows, self._choice = Rows.packed(first_pair, *blanks), first_pair[:-1].copy()
+        self._guessing = values is None
+        self._values = np.zeros(len(order)) if values is None else values.take(order)
+
+    @property
+    def values(self) -> Floats:
+        return self._values.take(self._place)
+
+    def spread(self, threshold: float, budget: float) -> float:
+        """Pass over all layers, until each moves by no more than `threshold`.
+
+        Returns the outcomes read. Past `budget` of those it stops, once every state has a value.
+        """
+        state = self._rows, self._layers, self._values, self._choice, self._guessing, threshold
+        low, high, work, n_layers = 1, 1, 0.0, len(self._layers) - 1
+        while low < n_layers and (work < budget or high < n_layers):
+            low = low if work < budget else max(low, high - STRIDE)
+            allowed = min(max(budget - work, 1.0), WORK_PER_CALL)
+            low, high, done = _move_window(*state, low, high, allowed)
+            work += done
+        return work
+
+    def slosh(self) -> None:
+        """Sweep inward and outward a few times, for news that has to travel against the wave."""
+        outward = np.arange(self._layers[1], self._layers[-1], dtype=np.uint32)
+        for order in (outward[::-1].copy(), outward) * 4:
+            sweep_in_place(self._rows, 1.0, self._values, self._choice, order)
 
 
 @kernel
