@@ -49,6 +49,20 @@ def maze(seed, slip=0.2, step_reward=-1, prizes=(0,), pits=0, side=26, **setting
     return bm.from_grid(rows, legend, slip=slip, step_reward=step_reward, **settings)
 
 
+def dense(seed, **settings):
+    rng = np.random.default_rng(seed)
+    return bm.from_arrays(rng.dirichlet(np.full(60, 0.7), (60, 6)), rng.random((60, 6)), **settings)
+
+
+def layered(seed, count=300, **settings):
+    """Every step leads to a later state, and rewards have both signs."""
+    rng = np.random.default_rng(seed)
+    P = np.triu(rng.random((3, count, count)) * (rng.random((3, count, count)) < 0.05), 1)
+    P[:, :, -1] += 0.01
+    R = rng.normal(size=(count, 3))
+    return bm.from_arrays(P / P.sum(2, keepdims=True), R, terminal=[count - 1], **settings)
+
+
 def matrices(mdp):
     """(pairs, S) chances, and the same shape marking each pair's own state."""
     shape = mdp.n_pairs, mdp.n_states + 1
@@ -97,6 +111,8 @@ CASES = {
     "mixing": ("modified-policy-iteration", lambda seed: scattered(seed, gamma=0.99)),
     "often-ending": ("modified-policy-iteration", lambda s: scattered(s, ending=0.1, gamma=1)),
     "rarely-ending": (None, lambda seed: scattered(seed, ending=0.01, gamma=1)),
+    "dense": ("modified-policy-iteration", lambda seed: dense(seed, gamma=0.99)),
+    "acyclic": ("backward-induction", lambda seed: layered(seed, gamma=1)),
     "periodic": ("periodic-sweeps", lambda seed: scattered(seed, period=12, gamma=0.999)),
     "slowly-mixing": ("policy-iteration", lambda seed: scattered(seed, reach=3, gamma=0.999)),
     "separate-parts": (None, lambda seed: scattered(seed, blocks=3, gamma=0.999)),
@@ -125,7 +141,9 @@ def test_auto_agrees_with_a_linear_program(case, seed):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("case", ["mixing", "rarely-ending", "one-goal", "three-prizes"])
+@pytest.mark.parametrize(
+    "case", ["mixing", "dense", "acyclic", "rarely-ending", "one-goal", "three-prizes"]
+)
 def test_loose_bounds_are_still_true(case, method):
     mdp = CASES[case][1](2)
     rough, fine = bm.solve(mdp, method=method, tolerance=0.5), bm.solve(mdp, tolerance=1e-10)

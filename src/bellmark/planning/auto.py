@@ -4,6 +4,7 @@ import numpy as np
 
 from bellmark.core.arrays import Floats, Indices
 from bellmark.core.compiled import kernel
+from bellmark.core.progress import progress
 from bellmark.model.graph import breadth_first, reverse
 from bellmark.model.rows import Rows
 from bellmark.model.structure import phases, resting_states, search_back, toward
@@ -29,7 +30,7 @@ def estimate(problem: Problem, tolerance: float) -> Estimate:
     if guess is not None and settled(problem, guess.backup, tolerance):
         return guess
     if guess is not None:
-        choice = ending_choice(problem, guess.backup.choice)
+        choice, guess = ending_choice(problem, guess.backup.choice), None  # frees its arrays
     elif problem.ends:
         choice = toward(problem.rows, search_back(problem.rows, None, problem.predecessors)[1])
     else:
@@ -42,9 +43,10 @@ def _endless(problem: Problem, tolerance: float) -> Estimate | None:
     if len(problem.rows.successor) < SMALL and problem.rows.n_states < 150:
         return None
     period, phase = phases(problem.rows)
-    if period > 1:
-        return Estimate(go_round(problem, period, phase, tolerance), "periodic-sweeps")
-    return Estimate(mix(problem, tolerance), "modified-policy-iteration")
+    with progress("Sweeping") as report:
+        if period > 1:
+            return Estimate(go_round(problem, period, phase, tolerance, report), "periodic-sweeps")
+        return Estimate(mix(problem, tolerance, report), "modified-policy-iteration")
 
 
 def _toward_the_end(problem: Problem, tolerance: float) -> Estimate | None:
@@ -63,7 +65,8 @@ def _toward_the_end(problem: Problem, tolerance: float) -> Estimate | None:
         sweep_in_place(rows, 1 - problem.leak, values, choice, problem.acyclic[0])
         return Estimate(backup(problem, values), "backward-induction")
     if depth[order[-1]] < LEAST_LAYERS or 2 * len(order) < len(depth):
-        return Estimate(mix(problem, tolerance), "modified-policy-iteration")
+        with progress("Sweeping") as report:
+            return Estimate(mix(problem, tolerance, report), "modified-policy-iteration")
     return Estimate(_waves(problem, order, depth, tolerance), "gauss-seidel-wave")
 
 

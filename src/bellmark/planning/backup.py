@@ -23,6 +23,7 @@ from bellmark.model.rows import AHEAD, LEAN, ONE, Rows, fetch, row_length, signe
 from bellmark.model.structure import predecessors
 
 SMALL = 4_000  # outcomes; below this, exact policy iteration takes about a millisecond
+LONG_ROW = 32  # outcomes; a shorter row is quicker to read than to skip
 TWO = ONE + ONE
 ROUNDOFF = 2.0**-53
 SAFETY = 1 + 1e-6  # covers the rounding in working out a bound
@@ -113,7 +114,7 @@ def backup(
 
     Given an earlier backup of the same problem, a state whose best pair led by more than the values
     have since moved reads that pair alone. `packed` is a copy of those pairs that is quicker to
-    read, with each state's place in it.
+    read, with each state's place in it. It also serves to rule out long rows by their reward.
     """
     rows, count = problem.rows, len(values) - 1
     choice: Indices
@@ -124,7 +125,9 @@ def backup(
         moved = np.ptp(change) + 4 * ROUNDOFF * abs(change).max() + 2 * since.rounding
         choice, lead, known = since.choice.copy(), since.lead / SAFETY - moved, since.longest_row
     residual = np.zeros(count + 1)
-    arguments = rows, *(packed or (rows, choice)), problem.leak, values, residual, choice, lead
+    screening = packed and len(rows.successor) >= LONG_ROW * len(rows.reward)
+    top = values[: count + problem.ends].max() if screening else np.inf
+    arguments = rows, *(packed or (rows, choice)), top, problem.leak, values, residual, choice, lead
     parts = in_parts(_backup_states, count, len(rows.successor), *arguments)
     fall, high, depth, most, longest = map(max, zip(*parts, strict=True)) if parts[1:] else parts[0]
     if not longest:
@@ -162,13 +165,24 @@ def _two_terms(rows: Rows, at: Any, values: Floats, own: float) -> float:
 
 @inline(**LEAN)
 def best_pair(
-    rows: Rows, gamma: float, values: Floats, own: float, begin: Any, end: Any
+    rows: Rows,
+    gamma: float,
+    values: Floats,
+    own: float,
+    begin: Any,
+    end: Any,
+    bar: float = -np.inf,
+    hope: float = np.inf,
 ) -> tuple[float, Any, float, int]:
     """Of the pairs `begin:end`: the greatest reward + gamma * drift, the first pair that has it,
-    the next greatest, and the longest row."""
+    the next greatest or more, and the longest row read. `hope` is the most that any drift can be,
+    and a pair is not read if that cannot lift it to `bar`."""
     choice: Any = np.uint64(begin)
     best, second, longest = -np.inf, -np.inf, 0
     for pair in range(np.uint64(begin), np.uint64(end)):
+        if rows.reward[pair] + hope < bar:
+            second = max(second, rows.reward[pair] + hope)
+            continue
         worth = rows.reward[pair] + gamma * drift(rows, pair, values, own)
         choice = pair if worth > best else choice
         second = max(second, min(best, worth))
@@ -182,6 +196,7 @@ def _backup_states(
     rows: Rows,
     leaders: Rows,
     place: Indices,
+    top: float,
     leak: float,
     values: Floats,
     residual: Floats,
@@ -195,14 +210,19 @@ def _backup_states(
     longest = 0
     for state in range(np.uint64(begin), np.uint64(end)):
         own, first, last = values[state], rows.first_pair[state], rows.first_pair[state + ONE]
+        best, size = -np.inf, 1
+        if lead[state] > 0 or (top < np.inf and first < last):
+            pair = np.uint64(place[state])
+            best = leaders.reward[pair] + (1 - leak) * drift(leaders, pair, values, own)
         if lead[state] > 0:
             coming = np.uint64(min(signed(state) + AHEAD, end - 1))
             if lead[coming] <= 0:
                 fetch(rows, rows.first_pair[coming], rows.first_pair[coming + ONE])
-            pair, size = np.uint64(place[state]), 1
-            best = leaders.reward[pair] + (1 - leak) * drift(leaders, pair, values, own)
         else:
-            best, choice[state], second, size = best_pair(rows, 1 - leak, values, own, first, last)
+            hope = SAFETY * (top - own)
+            best, choice[state], second, size = best_pair(
+                rows, 1 - leak, values, own, first, last, best, hope
+            )
             lead[state] = best - second if size else 0.0
         if size:
             change = residual[state] = best - leak * own

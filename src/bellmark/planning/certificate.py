@@ -112,9 +112,11 @@ def residual_bound(problem: Problem, step: Backup) -> float:
 def settled(problem: Problem, step: Backup, tolerance: float) -> bool:
     """Whether the bound is met, or sweeping has done all that it can to meet it."""
     change = step.change if problem.ends else step.high - step.low
+    if change <= step.rounding:
+        return True
     bound = residual_bound(problem, step)
     unprovable = bound == math.inf and change <= tolerance * 1e-4
-    return bound <= _wanted(problem, step, tolerance) or change <= step.rounding or unprovable
+    return bound <= _wanted(problem, step, tolerance) or unprovable
 
 
 def most_steps(problem: Problem, least_value: float, residual: float) -> float:

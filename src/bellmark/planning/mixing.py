@@ -5,6 +5,7 @@ sweeps needed depend on how fast the model mixes, and not on gamma.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,9 +21,9 @@ MOST_ROUNDS = 60
 POLICY_ROUNDS = 4  # what policy iteration would likely need from here
 
 
-def mix(problem: Problem, tolerance: float) -> Backup:
+def mix(problem: Problem, tolerance: float, report: Callable[[float], None]) -> Backup:
     """A backup of values that have settled, unless exact evaluation has come to look quicker."""
-    sweeps, step = _PolicySweeps(problem), None
+    sweeps, step = _PolicySweeps(problem, report), None
     values, choice = _myopic(problem.rows)
     spread = scale = float(np.ptp(values)) or 1.0
     goal = tolerance * problem.leak
@@ -44,7 +45,8 @@ def mix(problem: Problem, tolerance: float) -> Backup:
 class _PolicySweeps:
     """Synchronous sweeps of one policy's rows, which are packed in a slot for each state."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, report: Callable[[float], None]) -> None:
+        self.report, self.count = report, 0
         self.problem, rows = problem, problem.rows
         self.live = rows.live
         self.order = np.flatnonzero(self.live).astype(np.uint32)
@@ -68,6 +70,8 @@ class _PolicySweeps:
         while True:
             values, spread = self._sweep(values)
             spreads.append(spread)
+            self.count += 1
+            self.report(self.count)
             if spread <= target:
                 return values, True
             if len(spreads) % 8 == 0 and not self._worth_going_on(spreads, goal):

@@ -5,6 +5,8 @@ the values of one phase to new ones, and that small map is brought to its fixed 
 acceleration. The level of the values is solved for at the end, so gamma hardly matters.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bellmark.core.arrays import Floats, Indices
@@ -14,7 +16,9 @@ MOST_LAPS = 300
 MEMORY = 6  # earlier laps that the extrapolation uses
 
 
-def go_round(problem: Problem, period: int, phase: Indices, tolerance: float) -> Backup:
+def go_round(
+    problem: Problem, period: int, phase: Indices, tolerance: float, report: Callable[[float], None]
+) -> Backup:
     """A backup of values that have settled, unless the laps were converging too slowly."""
     rows, gamma = problem.rows, 1 - problem.leak
     live = np.flatnonzero(rows.live).astype(np.uint32)
@@ -23,7 +27,8 @@ def go_round(problem: Problem, period: int, phase: Indices, tolerance: float) ->
     values, choice = np.zeros(rows.n_states + 1), np.empty(rows.n_states, np.uint32)
     laps: list[tuple[Floats, Floats]] = []
     start, spreads = np.zeros(len(last)), []
-    for _ in range(MOST_LAPS):
+    for lap in range(MOST_LAPS):
+        report(lap)
         values[last] = start
         sweep_in_place(rows, gamma, values, choice, order)
         result = values[last]

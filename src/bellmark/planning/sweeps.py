@@ -8,11 +8,12 @@ import numpy as np
 from bellmark.core.arrays import Floats, Indices
 from bellmark.core.errors import BellmarkError, check_choice, check_number
 from bellmark.model.mdp import MDP
+from bellmark.model.rows import Rows
 from bellmark.model.structure import search_back
 from bellmark.planning.backup import Problem
 from bellmark.planning.methods import converging, first_policy, synchronous
 from bellmark.planning.policy_iteration import policy_rounds
-from bellmark.planning.solution import check_criterion
+from bellmark.planning.solution import Solution, check_criterion
 from bellmark.planning.solve import chosen_actions, solve
 
 
@@ -40,14 +41,22 @@ def sweeps(
         best = solve(mdp, method=method)
         changes = abs(np.diff(best.values, axis=0, prepend=best.values[:1])).max(axis=1)
         return map(Sweep, best.values[::-1], best.policy[::-1], changes[::-1].tolist())
-    if criterion == "total" and not np.isfinite(solve(mdp).values).all():
-        raise BellmarkError(
-            "Some states of this problem are worth -inf, so its sweeps would never settle. "
-            "Use `solve`, or a gamma below 1."
-        )
+    if criterion == "total":
+        _check_settles(solve(mdp), method)
     if method == "value-iteration":
         return _value_sweeps(mdp, problem, tolerance)
     return _policy_sweeps(mdp, problem)
+
+
+def _check_settles(best: Solution, method: str) -> None:
+    mdp, mend = best.mdp, "Use `solve`, or a gamma below 1."
+    if not np.isfinite(best.values).all():
+        raise BellmarkError(f"Some states are worth -inf, so sweeps would never settle. {mend}")
+    chain = Rows.of(mdp).keeping(best.policy[mdp.pair_state] == mdp.pair_action)
+    if method == "policy-iteration" and search_back(chain)[1].min() < 0:
+        raise BellmarkError(
+            f"At gamma 1 policy iteration tries only policies that end, and the best does not. {mend}"
+        )
 
 
 def _value_sweeps(mdp: MDP, problem: Problem, tolerance: float) -> Iterator[Sweep]:
@@ -60,10 +69,5 @@ def _value_sweeps(mdp: MDP, problem: Problem, tolerance: float) -> Iterator[Swee
 
 
 def _policy_sweeps(mdp: MDP, problem: Problem) -> Iterator[Sweep]:
-    if not problem.leak and search_back(problem.rows)[1].min() < 0:
-        raise BellmarkError(
-            "At gamma 1 policy iteration must start from a policy that ends, and some states of "
-            "this problem cannot. Use `solve`, or a gamma below 1."
-        )
     for choice, _, step in policy_rounds(problem, first_policy(problem)):
         yield Sweep(step.values[:-1].copy(), chosen_actions(mdp, choice), step.change)

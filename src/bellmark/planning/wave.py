@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import inline, kernel
+from bellmark.core.progress import progress
 from bellmark.core.threads import in_parts
 from bellmark.model.rows import LEAN, ONE, Rows, span
 from bellmark.planning.backup import ROUNDOFF, Problem, best_pair, drift, sweep_in_place
@@ -48,11 +49,13 @@ class Wave:
         """
         state = self._rows, self._layers, self._values, self._choice, self._guessing, threshold
         low, high, work, n_layers = 1, 1, 0.0, len(self._layers) - 1
-        while low < n_layers and (work < budget or high < n_layers):
-            low = low if work < budget else max(low, high - STRIDE)
-            allowed = min(max(budget - work, 1.0), WORK_PER_CALL)
-            low, high, done = _move_window(*state, low, high, allowed)
-            work += done
+        with progress("Sweeping outward from the end", n_layers) as report:
+            while low < n_layers and (work < budget or high < n_layers):
+                low = low if work < budget else max(low, high - STRIDE)
+                allowed = min(max(budget - work, 1.0), WORK_PER_CALL)
+                low, high, done = _move_window(*state, low, high, allowed)
+                work += done
+                report(low)
         return work
 
     def slosh(self) -> None:
