@@ -6,6 +6,8 @@ a constant step size, restart on a terminal state or after `horizon` steps, and 
 Q (seeds, S, A) and the total reward collected by each seed.
 """
 
+# ruff: noqa: NPY002  (inside Numba, these calls are its own fast generator)
+
 import numba
 import numpy as np
 import scipy.sparse as sp

@@ -23,7 +23,7 @@ class Hall(gymnasium.Env):
         return self.seen()
 
     def seen(self):
-        back = self.moves % 2 if self.fault == "mask" else self.room > 0
+        back = self.moves > 20 if self.fault == "mask" else self.room > 0
         room = 99 if self.fault == "outside" and self.moves > 20 else self.room
         return 10 + room, {"action_mask": np.array([back, 1], np.int8)}
 

@@ -100,8 +100,8 @@ def _explain(error: Exception, part: PartType) -> str:
     place = "".join(f" ({found})" for found in re.findall(r'File (".*", line \d+)', text)[:1])
     names = sorted(owner.__name__ for owner in part.owners if not is_built_in(owner))
     return (
-        f"{' or '.join(names)} cannot be compiled{place}: {cause}\nCompiled methods may use numbers, "
-        "NumPy, `math`, and the attributes that `prepare` sets."
+        f"{' or '.join(names)} cannot be compiled{place}: {cause}\n"
+        "Compiled methods may use numbers, NumPy, `math`, and the attributes that `prepare` sets."
     )
 
 
