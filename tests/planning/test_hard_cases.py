@@ -159,11 +159,14 @@ def test_sparse_models_stay_sparse():
     assert solution.values[[0, -1, -2]] == pytest.approx([1, 0.99, 0.99**2], abs=1e-6)
 
 
-def test_average_reward_of_periodic_and_multichain_models():
-    assert bm.solve(model(CYCLE), criterion="average").gain == pytest.approx(0.5)
+@every_method
+def test_average_reward_of_periodic_and_multichain_models(method):
+    assert bm.solve(model(CYCLE), criterion="average", method=method).gain == pytest.approx(
+        0.5, abs=1e-6
+    )
     forked = model(f"s bribe c 1 99; s flip a .5 0; s flip c .5 0; c x c 1 .25; {CYCLE}")
-    solution = bm.solve(forked, criterion="average")
-    assert solution.values == pytest.approx([0.375, 0.25, 0.5, 0.5])
+    solution = bm.solve(forked, criterion="average", method=method)
+    assert solution.values == pytest.approx([0.375, 0.25, 0.5, 0.5], abs=1e-6)
     assert solution.table()["optimal_actions"][0] == action(solution) == "flip"
 
 

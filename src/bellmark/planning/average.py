@@ -14,7 +14,7 @@ import numpy as np
 from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.model.structure import end_components
 from bellmark.planning.auto import estimate
-from bellmark.planning.backup import Problem, advantages, backup
+from bellmark.planning.backup import SMALL, Problem, advantages, backup
 from bellmark.planning.certificate import Answer, Estimate, certify
 from bellmark.planning.linear import LinearSystem
 from bellmark.planning.quotient import Quotient
@@ -22,6 +22,7 @@ from bellmark.planning.quotient import Quotient
 Method = Callable[[Problem, float], Estimate]
 
 GUIDING_LEAKS = (2.0**-30, 2.0**-34, 2.0**-40, 2.0**-46)
+GENTLE_LEAKS = (2.0**-6,) * 4 + (2.0**-9,) * 4 + (2.0**-12,) * 4  # which plain sweeps can manage
 
 
 class Gains(NamedTuple):
@@ -71,7 +72,11 @@ def component_gains(
 
 
 def closed_gains(
-    problem: Problem, component: Indices, method: Method, tolerance: float, rounds: int = 4
+    problem: Problem,
+    component: Indices,
+    method: Method,
+    tolerance: float,
+    rounds: int | None = None,
 ) -> Gains:
     """Bounds for sets of states that no pair leaves. They meet where a set has a single gain."""
     rows, live = problem.rows, problem.rows.live
@@ -79,7 +84,9 @@ def closed_gains(
     first_member = np.flatnonzero(live)[np.unique(member, return_index=True)[1]]
     bias, reward, best = np.zeros(rows.n_states + 1), rows.reward, None
     gain = np.zeros(count)
-    for leak in GUIDING_LEAKS[:rounds]:
+    if method is estimate and len(rows.successor) < SMALL:  # another round costs next to nothing
+        tolerance *= 1e-6
+    for leak in (GUIDING_LEAKS if method is estimate else GENTLE_LEAKS + GUIDING_LEAKS)[:rounds]:
         guide = method(Problem(rows.paying(reward), leak, False), tolerance / leak / 2)
         bias[:-1][live] += (
             guide.backup.values[:-1][live] - guide.backup.values[first_member][member]

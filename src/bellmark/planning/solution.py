@@ -9,6 +9,7 @@ import numpy as np
 from bellmark.core.arrays import Array, Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError, check_choice, check_count
 from bellmark.core.plain import plain
+from bellmark.core.viewable import Viewable
 from bellmark.model.mdp import MDP
 from bellmark.model.rows import Rows
 
@@ -33,11 +34,13 @@ class ActionBackup(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Valuation:
+class Valuation(Viewable):
     """Values of states, within `error_bound`. With a horizon, arrays have a leading time axis.
 
     Under the average criterion `values` holds each state's gain, and `q` rests on `bias`.
     """
+
+    view = "valuation"
 
     mdp: MDP
     values: Floats  # (S,)

@@ -59,7 +59,9 @@ def chosen_actions(mdp: MDP, choice: Indices) -> Indices:
     """Action numbers from pair numbers, with 0 in terminal states."""
     if not mdp.n_pairs:
         return np.zeros(choice.shape, np.int32)
-    return mdp.pair_action.take(choice, mode="clip") * ~mdp.terminal
+    actions = mdp.pair_action.take(choice, mode="clip")
+    np.copyto(actions, 0, where=mdp.terminal)
+    return actions
 
 
 def _endless_notes(mdp: MDP, values: Floats, endless: Mask | None) -> tuple[str, ...]:

@@ -55,7 +55,7 @@ def _check_settles(best: Solution, method: str) -> None:
     chain = Rows.of(mdp).keeping(best.policy[mdp.pair_state] == mdp.pair_action)
     if method == "policy-iteration" and search_back(chain)[1].min() < 0:
         raise BellmarkError(
-            f"At gamma 1 policy iteration tries only policies that end, and the best does not. {mend}"
+            f"Policy iteration tries only policies that end, and the best one does not. {mend}"
         )
 
 
