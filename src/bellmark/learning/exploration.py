@@ -129,7 +129,7 @@ class _ByIndex(Exploration):
             self.indices[action] = -np.inf
             if learner.allows(state, action):
                 self.indices[action] = self.index(learner, q[action], tries[action], log_visits)
-        chosen = learner.argmax(self.indices)
+        chosen = learner.argmax(self.indices, learner.rng.bits())
         tries[chosen] += 1.0
         return chosen
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bellmark.core.arrays import Floats
 from bellmark.learning.engine.part import Switch, record
+from bellmark.learning.journal import Journal
 from bellmark.learning.randomness import Random, Stream
 from bellmark.learning.rows import ANY_ALLOWED, DRAW_BITS, LAST_DRAW, largest, pick
 from bellmark.learning.settings import Configurable, one_of, setting
@@ -45,7 +46,7 @@ class Learner(Configurable):
     def prepare(self, task: Task) -> None:
         self.clock = record(CLOCK)
         self.rng = Random(task.seed, Stream.LEARNER)
-        self.gamma = task.gamma
+        self.gamma, self.journal = task.gamma, Journal()
         self.q = task.action_values()
         self.random_ties = Switch(self.ties == "random")
         self.tie_draw = LAST_DRAW if self.ties == "last" else np.uint64(0)
@@ -69,6 +70,16 @@ class Learner(Configurable):
         """Steps taken so far, over all episodes."""
         return self.clock.earlier_steps + self.clock.age
 
+    def bootstrap(self, reward: float, future: float) -> float:
+        """The target `reward` + gamma * `future`, in a way that a trace can spell out."""
+        self.journal.aim(reward, future)
+        return reward + self.gamma * future
+
+    def assign(self, state: int, action: int, value: float, form: int, by: Any) -> None:
+        """Set an action value, and tell the journal from which numbers."""
+        self.journal.note(form, state, action, self.q[state, action], value, by)
+        self.q[state, action] = value
+
     def allows(self, state: int, action: int) -> bool:
         return self.q[state, action] != -np.inf
 
@@ -76,11 +87,11 @@ class Learner(Configurable):
         return largest(self.q[state])
 
     def greedy(self, state: int) -> int:
-        return self.argmax(self.q[state])
+        return self.argmax(self.q[state], self.rng.bits())
 
-    def argmax(self, row: Floats) -> int:
-        """The action with the largest entry, with ties broken by the learner's rule."""
-        draw = self.rng.bits() >> DRAW_BITS if self.random_ties else self.tie_draw
+    def argmax(self, row: Floats, bits: Any) -> int:
+        """The action with the largest entry, by the tie rule, which may use the top 32 `bits`."""
+        draw = bits >> DRAW_BITS if self.random_ties else self.tie_draw
         return pick(row, largest(row), draw)
 
     def random_action(self, state: int) -> int:

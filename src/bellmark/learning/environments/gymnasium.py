@@ -69,6 +69,7 @@ class Connection:
         env = self._box.make()
         step, first_action, state_number = env.step, self._box.first_action, self._box.state_number
         apply_mask = self._mask_writer(lane)
+        numbers: dict[Any, int] = {}
         try:
             request = yield 0
             while True:
@@ -80,7 +81,12 @@ class Connection:
                     reward[0] = paid = float(paid)
                     if paid - paid:
                         raise BellmarkError(f"the reward {paid} is not a finite number.")
-                state = state_number(observation)
+                try:
+                    state = numbers[observation]
+                except KeyError:
+                    state = numbers[observation] = state_number(observation)
+                except TypeError:  # an array, which has no hash
+                    state = state_number(observation)
                 if terminated:
                     request = yield state << FLAG_BITS | TERMINATED
                     continue

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from bellmark.learning.experience import Experience
+from bellmark.learning.journal import PLANNED
 from bellmark.learning.pair_queue import PairQueue
 from bellmark.learning.rows import largest
 from bellmark.learning.rules.one_step import QLearning
@@ -65,7 +66,7 @@ class PrioritizedSweeping(ExploringLearner):
                 break
             state, action = self.queue.pop()
             before = self.best(state)
-            self.q[state, action] = self.target(state, action)
+            self.assign(state, action, self.target(state, action), PLANNED, (0.0, 0.0, 0.0))
             number = self.model.entering[state]
             while number and self.best(state) != before:
                 outcome = self.model.outcomes[number]
@@ -139,7 +140,7 @@ class PosteriorSampling(PrioritizedSweeping):
         self.weight = task.table(*self.model.outcomes.shape)  # chance times discount
 
     def choose(self, state: int) -> int:
-        return self.argmax(self.drawn_q[state])
+        return self.argmax(self.drawn_q[state], self.rng.bits())
 
     def begin_episode(self, state: int) -> None:
         self.draw_and_plan()

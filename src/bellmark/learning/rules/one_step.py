@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.learning.engine.part import Table
+from bellmark.learning.journal import FIRST_HALF, MEAN
 from bellmark.learning.replay import NoReplay, Replay
 from bellmark.learning.settings import count, setting
 from bellmark.learning.task import Step, Task
@@ -54,7 +55,7 @@ class QLearning(OffPolicyLearner):
 
     def learn(self, step: Step) -> None:
         future = 0.0 if step.terminated else self.best(step.next_state)
-        self.move_toward(step.state, step.action, step.reward + self.gamma * future)
+        self.move_toward(step.state, step.action, self.bootstrap(step.reward, future))
 
 
 class Sarsa(LookaheadLearner):
@@ -64,7 +65,7 @@ class Sarsa(LookaheadLearner):
 
     def update(self, step: Step) -> None:
         future = self.look_ahead(step)
-        self.move_toward(step.state, step.action, step.reward + self.gamma * future)
+        self.move_toward(step.state, step.action, self.bootstrap(step.reward, future))
 
 
 class ExpectedSarsa(OffPolicyLearner):
@@ -75,7 +76,7 @@ class ExpectedSarsa(OffPolicyLearner):
 
     def learn(self, step: Step) -> None:
         future = 0.0 if step.terminated else self.explorer.expected(self, step.next_state)
-        self.move_toward(step.state, step.action, step.reward + self.gamma * future)
+        self.move_toward(step.state, step.action, self.bootstrap(step.reward, future))
 
 
 class DoubleQ(OffPolicyLearner):
@@ -90,13 +91,14 @@ class DoubleQ(OffPolicyLearner):
         self.halves: Any = Table(shape, fill, masked=True)
 
     def learn(self, step: Step) -> None:
-        state, action = step.state, step.action
-        own = np.uint32(self.rng.bits() & np.uint64(1))
+        state, action, bits = step.state, step.action, self.rng.bits()
+        own = np.uint32(bits & np.uint64(1))
         other, future = own ^ np.uint32(1), 0.0
         if not step.terminated:
-            picked = self.argmax(self.halves[step.next_state, own])
+            picked = self.argmax(self.halves[step.next_state, own], bits)
             future = self.halves[step.next_state, other, picked]
-        value = self.halves[state, own, action]
-        value += self.step_size.visit(state, action) * (step.reward + self.gamma * future - value)
-        self.halves[state, own, action] = value
-        self.q[state, action] = 0.5 * (value + self.halves[state, other, action])
+        old, kept = self.halves[state, own, action], self.halves[state, other, action]
+        alpha, target = self.step_size.visit(state, action), self.bootstrap(step.reward, future)
+        new = self.halves[state, own, action] = old + alpha * (target - old)
+        self.journal.note(FIRST_HALF + own, state, action, old, new, (alpha, target, 0.0))
+        self.assign(state, action, 0.5 * (new + kept), MEAN, (new, kept, 0.0))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from bellmark.core.arrays import Floats
+from bellmark.learning.journal import CRITIC, GRADIENT
 from bellmark.learning.learner import Learner
 from bellmark.learning.rows import sample, softmax
 from bellmark.learning.schedules import Rate, rate, schedule
@@ -54,15 +55,18 @@ class PolicyGradient(Learner):
 
     def criticise(self, state: int, target: float) -> float:
         """Move the state's value toward `target`, and return by how much the target beat it."""
-        error = target - self.value[state]
-        self.value[state] += self.critic_step_size.visit(state, 0) * error
-        return error
+        old, alpha = self.value[state], self.critic_step_size.visit(state, 0)
+        self.value[state] = old + alpha * (target - old)
+        self.journal.note(CRITIC, state, 0, old, self.value[state], (alpha, target, 0.0))
+        return target - old
 
     def ascend(self, step: Step, signal: float) -> None:
         """Add alpha * signal * the gradient of ln pi(action | state); `chances` must hold pi."""
-        row, size = self.q[step.state], self.step_size.visit(step.state, 0) * signal
-        for action in range(len(row)):
-            row[action] += size * ((action == step.action) - self.chances[action])
+        state, alpha = step.state, self.step_size.visit(step.state, 0)
+        for action in range(len(self.q[state])):
+            slope = (action == step.action) - self.chances[action]
+            value = self.q[state, action] + alpha * signal * slope
+            self.assign(state, action, value, GRADIENT, (alpha, signal, slope))
 
 
 class Reinforce(PolicyGradient):
@@ -104,6 +108,6 @@ class ActorCritic(PolicyGradient):
         self.weight = 1.0
 
     def update(self, step: Step) -> None:
-        error = self.criticise(step.state, step.reward + self.gamma * self.future(step))
+        error = self.criticise(step.state, self.bootstrap(step.reward, self.future(step)))
         self.ascend(step, self.weight * error)
         self.weight *= self.gamma

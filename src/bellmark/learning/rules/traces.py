@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bellmark.learning.journal import ALONG_TRACE
 from bellmark.learning.settings import number, one_of, setting
 from bellmark.learning.task import Step, Task
 from bellmark.learning.value_learner import LookaheadLearner, ValueLearner
@@ -39,11 +40,15 @@ class TraceLearner(LookaheadLearner):
             if (trace.state == state) & (trace.action == action):
                 own += self.carried * trace.weight
             else:
-                share = self.step_size.peek(trace.state, trace.action) * trace.weight
-                self.q[trace.state, trace.action] += share * error
+                alpha = self.step_size.peek(trace.state, trace.action)
+                self.nudge(trace.state, trace.action, alpha, trace.weight, error)
                 kept = self.keep(kept, trace.state, trace.action, trace.weight * fading)
-        self.q[state, action] += self.step_size.visit(state, action) * own * error
+        self.nudge(state, action, self.step_size.visit(state, action), own, error)
         self.n_eligible = self.keep(kept, state, action, own * fading)
+
+    def nudge(self, state: int, action: int, alpha: float, weight: float, error: float) -> None:
+        value = self.q[state, action] + alpha * weight * error
+        self.assign(state, action, value, ALONG_TRACE, (alpha, error, weight))
 
     def keep(self, kept: int, state: int, action: int, weight: float) -> int:
         trace = self.eligible[kept]
@@ -57,7 +62,7 @@ class SarsaLambda(TraceLearner):
     name = "sarsa-lambda"
 
     def update(self, step: Step) -> None:
-        target = step.reward + self.gamma * self.look_ahead(step)
+        target = self.bootstrap(step.reward, self.look_ahead(step))
         self.spread(step, target - self.q[step.state, step.action])
 
 
@@ -70,6 +75,6 @@ class QLambda(TraceLearner):
     def update(self, step: Step) -> None:
         chosen = self.look_ahead(step)
         best = 0.0 if step.terminated else self.best(step.next_state)
-        self.spread(step, step.reward + self.gamma * best - self.q[step.state, step.action])
+        self.spread(step, self.bootstrap(step.reward, best) - self.q[step.state, step.action])
         if chosen < best:
             self.n_eligible = 0
