@@ -1,4 +1,6 @@
 # ruff: noqa: TID252  (the lazy loader reads relative imports)
+from .auditing.audit import audit as audit
+from .auditing.result import Audit as Audit
 from .core.errors import BellmarkError as BellmarkError
 from .learning.exploration import UCB as UCB
 from .learning.exploration import BetaPosterior as BetaPosterior
@@ -30,18 +32,27 @@ from .learning.rules.prediction import NStepTD as NStepTD
 from .learning.rules.prediction import TDLambda as TDLambda
 from .learning.rules.traces import QLambda as QLambda
 from .learning.rules.traces import SarsaLambda as SarsaLambda
+from .learning.simulate import simulate as simulate
 from .learning.train import Training as Training
 from .learning.train import train as train
 from .learning.value_learner import LookaheadLearner as LookaheadLearner
 from .learning.value_learner import ValueLearner as ValueLearner
 from .experiments.catalog import catalog as catalog
+from .experiments.comparison.compare import compare as compare
+from .experiments.comparison.comparison import Comparison as Comparison
+from .experiments.experiment_file import run_file as run_file
+from .experiments.problems import sweep_problems as sweep_problems
+from .experiments.storage.reading import open_run as open_run
 from .experiments.predict import Prediction as Prediction
 from .experiments.predict import predict as predict
 from .experiments.results import RunResult as RunResult
 from .experiments.run import run as run
 from .experiments.sweep import sweep as sweep
 from .experiments.sweep import sweep_predictors as sweep_predictors
+from .experiments.trace import Trace as Trace
+from .experiments.trace import trace as trace
 from .model.black_box import BlackBox as BlackBox
+from .model.forbidding import forbid as forbid
 from .model.mdp import MDP as MDP
 from .planning.evaluate import Evaluation as Evaluation
 from .planning.evaluate import evaluate as evaluate

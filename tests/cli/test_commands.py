@@ -50,12 +50,12 @@ def test_the_json_of_a_sweep_has_every_figure_of_every_arm(command):
     written = command(
         "run spine --learner q-learning,sarsa --epsilon 0,0.1,0.5 --episodes 20 --json"
     )
-    assert (written["exact"], written["comparisons"]) == (True, [])
+    assert (written["exact"], len(written["comparisons"])) == (True, 15)
     assert written["optimum"]["return"] == pytest.approx(0.81)
     assert [arm["settings"]["epsilon"] for arm in written["arms"]] == [0, 0.1, 0.5] * 2
     figures = "greedy_return greedy_score length success_rate training_return training_score regret"
     for arm in written["arms"]:
-        assert (arm["seeds"], arm["findings"]) == (30, [])
+        assert arm["seeds"] == 30
         for name in [*figures.split(), "optimal_share", "near_optimal_share"]:
             assert set(arm[name]) == STAT
             assert arm[name]["low"] <= arm[name]["mean"] <= arm[name]["high"]

@@ -80,7 +80,7 @@ def test_labels_stay_text():
 def test_one_arm_fits_a_screen_and_marks_the_wrong_cells():
     learner = bm.QLearning(alpha=0.1, epsilon=0, ties="first")
     lines = words(str(bm.run(bm.load("jackpot"), learner, episodes=3000)))
-    assert len(lines) <= 36
+    assert len(lines) <= 40
     assert "0 of 30 seeds found the optimum." in lines
     assert any(line.startswith("return 0.9 [") and line.endswith("3.213 -9.602") for line in lines)
     assert any(line.endswith("→! →! t ·") for line in lines)
@@ -89,7 +89,7 @@ def test_one_arm_fits_a_screen_and_marks_the_wrong_cells():
 def test_a_sweep_has_a_row_for_each_arm():
     learners = bm.sweep("q-learning", epsilon=[0, 1], alpha=0.1, ties="first")
     lines = words(str(bm.run(bm.load("jackpot"), learners, episodes=3000)))
-    starts = "0 0% [0, 11.6] 0.9 [", "1 100% [88.4, 100] 3.21 [", "optimum 3.21", "random -9.6"
+    starts = "0 0% [0, 11.6] 0.9 [", "1 100% [88.4, 100] 3.21 -9.", "optimum 3.21", "random -9.6"
     at = next(at for at, line in enumerate(lines) if line.startswith("epsilon"))
     assert all(map(str.startswith, lines[at + 1 :], starts))
 

@@ -9,9 +9,11 @@ from typing import Annotated
 import typer
 
 import bellmark
+from bellmark.cli.audit import audit
 from bellmark.cli.evaluate import evaluate
 from bellmark.cli.export import export
 from bellmark.cli.listing import list_all
+from bellmark.cli.report import report
 from bellmark.cli.run import run
 from bellmark.cli.solve import solve
 from bellmark.core.errors import BellmarkError
@@ -25,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in solve, evaluate, run, export:
+for command in solve, evaluate, run, audit, export:
     app.command()(command)
 app.command("list")(list_all)
 
@@ -58,7 +60,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every encoding has arrows
     try:
-        app(arguments, prog_name="bellmark")
+        app(arguments, prog_name="bellmark", obj=sys.argv[1:] if arguments is None else arguments)
     except BellmarkError as error:
         from bellmark.views.text import printable
 

@@ -2,8 +2,6 @@
 
 import functools
 import inspect
-import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +10,7 @@ from typer import Argument, Option
 
 import bellmark
 from bellmark.core.errors import BellmarkError
+from bellmark.core.typed import from_typed
 
 Command = Callable[..., None]
 
@@ -27,6 +26,17 @@ States = Annotated[
 ]
 Step = Annotated[
     int, Option(metavar="N", show_default=False, help="Under a horizon, the step to show (from 0).")
+]
+Goals = Annotated[
+    list[str] | None, Option(metavar="STATE", help="A state that is a success; repeatable.")
+]
+Starts = Annotated[list[str] | None, Option(metavar="STATE", help="A start state; repeatable.")]
+Terminals = Annotated[
+    list[str] | None, Option(metavar="STATE", help="A terminal state; repeatable.")
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Any other setting of the problem, as slip=0.2."),
 ]
 
 
@@ -64,23 +74,14 @@ def load_problem(
     horizon: Annotated[
         int | None, Option(metavar="N", help="A real deadline, and part of the objective.")
     ] = None,
-    goal: Annotated[
-        list[str] | None, Option(metavar="STATE", help="A state that is a success; repeatable.")
-    ] = None,
-    start: Annotated[
-        list[str] | None, Option(metavar="STATE", help="A start state; repeatable.")
-    ] = None,
-    terminal: Annotated[
-        list[str] | None, Option(metavar="STATE", help="A terminal state; repeatable.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Any other setting of the problem, as slip=0.2."),
-    ] = None,
+    goal: Goals = None,
+    start: Starts = None,
+    terminal: Terminals = None,
+    settings: Settings = None,
 ) -> Any:
     named = {"gamma": gamma, "max_steps": max_steps, "horizon": horizon}
     states = {"goal": goal or None, "start": start or None, "terminal": terminal or None}
-    typed = {key: _typed(text) for key, text in pairs("--set", settings).items()}
+    typed = {key: from_typed(text) for key, text in pairs("--set", settings).items()}
     return bellmark.load(problem, **merged(named | states, typed))
 
 
@@ -139,13 +140,3 @@ def check_out(out: Path | None, *inputs: str) -> None:
     for name in inputs:
         if out is not None and out.exists() and Path(name).exists() and out.samefile(name):
             raise BellmarkError(f"--out would write over the input {name}. Choose another name.")
-
-
-def _typed(text: str) -> Any:
-    """A number, true or false, or a JSON list; anything else stays text."""
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    try:
-        return json.loads(text)
-    except ValueError:
-        return float(text) if re.fullmatch(r"[+-]?(\.\d+|\d+\.)|\+\d+(\.\d+)?", text) else text

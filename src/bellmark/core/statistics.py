@@ -37,6 +37,19 @@ class Stat:
         return plain(asdict(self))
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """A figure that is no mean over seeds, such as a difference, with its 95% interval if any."""
+
+    mean: float
+    low: float | None
+    high: float | None
+    approximate: bool = True
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(asdict(self))
+
+
 def share(outcomes: Array) -> Stat:
     """The share of true outcomes, with the Clopper-Pearson interval."""
     from scipy.special import betaincinv

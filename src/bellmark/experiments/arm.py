@@ -1,5 +1,6 @@
 """The unit of work: train one learner on a range of seeds, and score it along the way."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Indices
+from bellmark.core.errors import BellmarkError
+from bellmark.experiments import checkpoints as schedule
+from bellmark.experiments.diagnosis.examiner import Examiner, late_marks
 from bellmark.experiments.judges import ExactJudge, Judge, SampledJudge
 from bellmark.experiments.records import Records
 from bellmark.experiments.yardsticks import Yardsticks
@@ -27,6 +31,26 @@ class Arm:
 
     def truths_of(self, numbers: Sequence[int]) -> Sequence[Yardsticks]:
         return [self.truths[number] for number in numbers] if len(self.truths) > 1 else self.truths
+
+
+def make_arm(
+    plan: Plan,
+    truths: Sequence[Yardsticks],
+    seeds: int,
+    checkpoints: int | None = None,
+    until_optimal: bool = False,
+) -> Arm:
+    if checkpoints is None:
+        checkpoints = schedule.affordable(truths[0], plan, seeds) if truths else schedule.SAMPLED
+    points = schedule.evenly(plan.budget.amount, checkpoints)
+    if not until_optimal:
+        return Arm(plan, truths, points)
+    if not truths or not math.isfinite(truths[0].optimum["return"]):
+        raise BellmarkError(
+            "Stopping at the optimum needs a model whose optimal return is finite, and this "
+            "problem has none. Train for the whole budget instead."
+        )
+    return Arm(plan, truths, points, schedule.stop_checks(truths[0], plan.budget))
 
 
 def run_seeds(
@@ -49,7 +73,8 @@ def run_seeds(
 def _run_batch(arm: Arm, batch: Batch) -> Records:
     judge, budget = _judge(arm, batch), arm.plan.budget.amount
     scored, asked = set(arm.checkpoints[:-1]), set(arm.stop_checks)
-    marks = sorted({0, *arm.checkpoints, *asked, _before_last_tenth(budget)})
+    examiner, late = Examiner(batch, arm.truths_of(batch.numbers)), late_marks(budget)
+    marks = sorted({0, *arm.checkpoints, *asked, *late, _before_last_tenth(budget)})
     spent, stopped = np.full(len(batch.numbers), budget), np.zeros(len(batch.numbers), bool)
     tallies, greedy = [], []
     for mark in marks:
@@ -61,6 +86,8 @@ def _run_batch(arm: Arm, batch: Batch) -> Records:
             spent[done], stopped = mark, stopped | done
         if mark in scored:
             greedy.append(judge.returns())
+        if mark in late:
+            examiner.look()
     history = np.stack(tallies, axis=1)
     before = np.searchsorted(marks, _before_last_tenth(spent), "right") - 1
     figures = judge.figures() | _training_figures(history, before)
@@ -71,8 +98,11 @@ def _run_batch(arm: Arm, batch: Batch) -> Records:
     curves["greedy_return"] = np.stack([*greedy, figures["greedy_return"]], axis=1)
     if not arm.truths:
         del figures["regret"], curves["regret"]
+    else:
+        figures |= examiner.exploring_figures(figures)
     masks = {"greedy": batch.greedy() > 0, "visited": batch.visits().any(axis=2)}
-    return Records(figures, curves, {name: np.packbits(on, axis=1) for name, on in masks.items()})
+    packed = {name: np.packbits(on, axis=1) for name, on in masks.items()}
+    return Records(figures, curves, packed, examiner.tables(figures))
 
 
 def _judge(arm: Arm, batch: Batch) -> Judge:

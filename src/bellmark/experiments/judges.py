@@ -1,26 +1,25 @@
 """Scoring the greedy policies of a batch of seeds: exactly from a model, or else by sampling."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Mask
-from bellmark.experiments.yardsticks import Figures, Yardsticks
+from bellmark.experiments.diagnosis.routes import endless_states
+from bellmark.experiments.yardsticks import Figures, Yardsticks, is_family, one_step_episodes
 from bellmark.learning.batch import Batch
 from bellmark.learning.plan import plan_training
 from bellmark.learning.workers import run_batches
 from bellmark.learning.yardsticks import RandomPolicy
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
-from bellmark.planning.scoring import start_returns, within_steps
+from bellmark.planning.scoring import Episodes, start_returns, within_steps
 
 NEAR = 0.95  # of the gap from the random policy to the optimum
 FINAL_EPISODES = 100  # greedy episodes for each seed of a black box
 CURVE_EPISODES = 10
 RANDOM_STEPS = 50_000
-
-Result = TypeVar("Result")
 
 
 class Judge(Protocol):
@@ -43,6 +42,7 @@ class SampledJudge:
     def figures(self, episodes: int = FINAL_EPISODES) -> dict[str, Array]:
         tried = self._batch.try_greedy(episodes)
         sums = {"greedy_return": "return_sum", "greedy_score": "score_sum", "length": "length_sum"}
+        sums["greedy_cut_off"] = "cut_off"
         if self._has_goal:
             sums["success_rate"] = "successes"
         return {name: tried[total] / episodes for name, total in sums.items()}
@@ -75,28 +75,97 @@ class ExactJudge:
 
     def __init__(self, batch: Batch, members: Sequence[Yardsticks], stochastic: bool) -> None:
         size = len(batch.numbers) // len(members)
-        self._batch, self._stochastic = batch, stochastic
-        self._groups = [
-            (slice(at * size, (at + 1) * size), _Scorer(member, size))
-            for at, member in enumerate(members)
-        ]
+        self._batch, self._members, self._stochastic = batch, members, stochastic
+        self._groups: list[tuple[slice, _Scorer | _BanditScorer]]
+        if is_family(batch.plan.problem) and batch.plan.task.is_bandit:
+            self._groups = [(slice(None), _BanditScorer(members))]
+        else:
+            self._groups = [
+                (slice(at * size, (at + 1) * size), _Scorer(member, size))
+                for at, member in enumerate(members)
+            ]
 
     def returns(self) -> Floats:
-        return np.concatenate(self._each(_Scorer.returns, self._batch.greedy()))
+        return self._each("returns", self._batch.greedy())
 
     def optimal(self) -> Mask:
-        return np.concatenate(self._each(_Scorer.optimal, self._batch.greedy()))
+        return self._each("optimal", self._batch.greedy())
 
     def figures(self) -> dict[str, Array]:
-        parts = self._each(_Scorer.figures, self._batch.greedy())
-        figures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        greedy = self._batch.greedy()
+        within = Episodes(*self._each("episodes", greedy))
+        figures = self._against_yardsticks(self._each("returns", greedy), within)
         if self._stochastic and (followed := self._batch.behaviour()) is not None:
-            scored = self._each(_Scorer.stochastic_returns, followed)
-            figures["stochastic_return"] = np.concatenate(scored)
+            figures["stochastic_return"] = self._each("stochastic_returns", followed)
+        mdp, short = self._members[0].mdp, ~figures["optimal"]
+        figures["endless_state"] = np.full(len(greedy), -1)
+        if mdp.has_ending and not self._batch.plan.task.is_bandit:
+            figures["endless_state"][short] = endless_states(mdp, greedy[short])
+        return figures | self._table_figures()
+
+    def _each(self, method: str, weights: Floats) -> Array:
+        parts = [getattr(scorer, method)(weights[rows]) for rows, scorer in self._groups]
+        return np.concatenate(parts, axis=-1)
+
+    def _against_yardsticks(self, returns: Floats, within: Episodes) -> dict[str, Array]:
+        """Where a return is infinite, gaps are measured within max_steps."""
+        limited = within.discounted_return
+        (best, best_limited), (random, random_limited) = (
+            np.array([[each["return"], each["training_return"]] for each in figures]).T
+            for figures in zip(*((one.optimum, one.random) for one in self._members), strict=True)
+        )
+        with np.errstate(invalid="ignore"):
+            gap, limited_gap, span = best - returns, best_limited - limited, best - random
+        optimal = np.where(np.isfinite(best), gap == 0, limited_gap <= 1e-9 * abs(best_limited))
+        near = np.where(
+            np.isfinite(gap) & np.isfinite(span),
+            gap <= (1 - NEAR) * span,
+            limited_gap <= (1 - NEAR) * (best_limited - random_limited),
+        )
+        return {
+            "greedy_return": returns,
+            "greedy_score": within.score,
+            "length": within.length,
+            "success_rate": within.success,
+            "return_within_max_steps": limited,
+            "shortfall": np.where(np.isfinite(gap), gap, limited_gap.clip(0)) * ~optimal,
+            "optimal": optimal,
+            "near_optimal": optimal | near,
+        }
+
+    def _table_figures(self) -> dict[str, Floats]:
+        """Over the pairs that can be reached: the share tried, and the largest error in Q."""
+        mdp, counted = self._members[0].mdp, np.flatnonzero(self._members[0].reachable_pairs)
+        states, actions = mdp.pair_state[counted], mdp.pair_action[counted]
+        figures = {"coverage": (self._batch.visits()[:, states, actions] > 0).mean(axis=1)}
+        if not self._stochastic:  # such a learner's table holds preferences, not values
+            values = np.stack([member.solution.values for member in self._members])
+            shortfall = np.stack([member.shortfall for member in self._members])
+            with np.errstate(invalid="ignore"):
+                true_q = values[:, states] - shortfall[:, counted]
+                errors = abs(self._batch.q()[:, states, actions] - true_q)
+            figures["q_error"] = errors.max(axis=1, where=np.isfinite(true_q), initial=0)
         return figures
 
-    def _each(self, method: Callable[..., Result], weights: Floats) -> list[Result]:
-        return [method(scorer, weights[rows]) for rows, scorer in self._groups]
+
+class _BanditScorer:
+    """Scores the members of a family together, where every step ends its episode."""
+
+    def __init__(self, members: Sequence[Yardsticks]) -> None:
+        self._mdp = members[0].mdp
+        self._rewards = np.stack([member.mdp.pair_reward for member in members])
+        self._best = np.array([member.optimum["return"] for member in members])
+
+    def episodes(self, weights: Floats) -> Floats:
+        return np.array(one_step_episodes(self._mdp, weights, self._rewards))
+
+    def returns(self, weights: Floats) -> Floats:
+        return np.minimum(self.episodes(weights)[0], self._best)
+
+    stochastic_returns = returns
+
+    def optimal(self, weights: Floats) -> Mask:
+        return self.returns(weights) == self._best
 
 
 class _Scorer:
@@ -135,28 +204,11 @@ class _Scorer:
     def stochastic_returns(self, weights: Floats) -> Floats:
         return np.minimum(start_returns(self._truth.mdp, weights)[0], self._best)
 
-    def figures(self, weights: Floats) -> dict[str, Array]:
-        truth, returns = self._truth, self.returns(weights)
+    def episodes(self, weights: Floats) -> Floats:
+        """(4, seeds) the fields of `Episodes`."""
+        mdp = self._truth.mdp
         _, first, copies = np.unique(_keys(weights), return_index=True, return_inverse=True)
-        within = within_steps(truth.mdp, weights[first], truth.mdp.max_steps)
-        limited = within.discounted_return[copies]
-        # Where a return is infinite, gaps are measured within max_steps.
-        finite = np.isfinite(returns) & np.isfinite([self._best, truth.random["return"]]).all()
-        got = np.where(finite, returns, limited)
-        best = np.where(finite, self._best, truth.optimum["training_return"])
-        random = np.where(finite, truth.random["return"], truth.random["training_return"])
-        optimal = (
-            returns == self._best if np.isfinite(self._best) else got >= best - 1e-9 * abs(best)
-        )
-        return {
-            "greedy_return": returns,
-            "greedy_score": within.score[copies],
-            "length": within.length[copies],
-            "success_rate": within.success[copies],
-            "return_within_max_steps": limited,
-            "optimal": optimal,
-            "near_optimal": optimal | (best - got <= (1 - NEAR) * (best - random)),
-        }
+        return np.array(within_steps(mdp, weights[first], mdp.max_steps))[:, copies]
 
 
 def _keys(weights: Floats) -> Array:

@@ -9,8 +9,10 @@ from bellmark.core.arrays import Floats, Mask
 from bellmark.core.errors import BellmarkError, check_count
 from bellmark.core.plain import plain
 from bellmark.core.statistics import Stat, approximate_mean
+from bellmark.core.viewable import Viewable
 from bellmark.experiments import checkpoints as schedule
-from bellmark.experiments.results import describe_plan, describe_problem
+from bellmark.experiments.setup import Setup
+from bellmark.experiments.subject import describe_problem
 from bellmark.experiments.sweep import Learners, listed, sweep_predictors
 from bellmark.learning.batch import Batch
 from bellmark.learning.plan import Plan, plan_training
@@ -54,7 +56,7 @@ class PredictionArm:
     def to_dict(self) -> dict[str, Any]:
         curve = {"error": self.errors.mean(axis=0), "bias": self.bias, "variance": self.variance}
         return plain(
-            describe_plan(self.plan)
+            Setup.of(self.plan).to_dict()
             | {"seeds": len(self.values), "error": self.error, "mean_error": self.mean_error}
             | {"bias": self.bias[-1], "variance": self.variance[-1]}
             | {"curve": {"checkpoints": self.checkpoints} | curve}
@@ -62,8 +64,10 @@ class PredictionArm:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Prediction:
+class Prediction(Viewable):
     """Learned values beside the exact ones. Print it for a report."""
+
+    view = "prediction"
 
     exact: Evaluation
     reached: Mask  # (S,) the states that count

@@ -1,7 +1,7 @@
 """What is kept of each seed. Every array has a row for each seed, so records simply join."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,15 +15,12 @@ class Records:
     figures: Mapping[str, Array]  # (seeds,) at the end of training
     curves: Mapping[str, Array]  # (seeds, checkpoints)
     masks: Mapping[str, Array]  # (seeds, bytes) packed bits: `greedy` pairs and `visited` states
+    tables: Mapping[str, Array] = field(default_factory=dict)  # of the examined seeds, the first
 
     @classmethod
     def join(cls, parts: Sequence["Records"]) -> "Records":
-        return cls(
-            _joined([part.figures for part in parts]),
-            _joined([part.curves for part in parts]),
-            _joined([part.masks for part in parts]),
-        )
+        return cls(*(_joined([vars(part)[group] for part in parts]) for group in vars(parts[0])))
 
 
 def _joined(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: np.concatenate([part[name] for part in parts if part]) for name in parts[0]}

@@ -1,26 +1,35 @@
-"""`run`: train learners over many seeds, and score them against the exact optimum."""
+"""`run`: train learners over many seeds, score them against the optimum, and give verdicts."""
 
-import math
-from collections.abc import Iterator, Sequence
-
-import numpy as np
+import time
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bellmark.core.errors import BellmarkError, check_count
-from bellmark.experiments import checkpoints as schedule
-from bellmark.experiments.arm import Arm, run_seeds
-from bellmark.experiments.judges import FINAL_EPISODES, sampled_figures
-from bellmark.experiments.results import ArmResult, RunResult
-from bellmark.experiments.summary import summarise
-from bellmark.experiments.sweep import Learners, listed
-from bellmark.experiments.yardsticks import Figures, Yardsticks, mean_figures, measure_all
-from bellmark.learning.plan import Plan, plan_training
+from bellmark.experiments import verdicts
+from bellmark.experiments.advice import with_advice
+from bellmark.experiments.checkpoints import check_asked
+from bellmark.experiments.design import Design, confirmation, design_for, fresh_arms
+from bellmark.experiments.fingerprints import versions
+from bellmark.experiments.notes import comparison_notes, problem_notes
+from bellmark.experiments.remote import workers_of
+from bellmark.experiments.results import ArmResult, RunResult, Winner
+from bellmark.experiments.sweep import Learners, check_arm_count, listed
+from bellmark.experiments.trainer import Trainer
 from bellmark.learning.train import MOST_SEEDS
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
+from bellmark.sources.files import FilePath
+
+if TYPE_CHECKING:
+    from bellmark.experiments.storage.directory import Directory
+
+Problems: TypeAlias = MDP | BlackBox | Sequence[MDP | BlackBox]
 
 
 def run(
-    problem: MDP | BlackBox,
+    problem: Problems,
     learners: Learners = "q-learning",
     *,
     episodes: int | None = None,
@@ -30,73 +39,118 @@ def run(
     threads: int | None = None,
     until_optimal: bool = False,
     checkpoints: int | None = None,
+    baseline: object = None,
+    advise: bool = False,
+    out: FilePath | None = None,
+    executor: Executor | None = None,
+    cluster: str | None = None,
 ) -> RunResult:
-    """Train each learner on `seeds` seeds, for `episodes` or `steps` each, and score the results.
+    """Train each learner on each problem, for `seeds` seeds of `episodes` or `steps` each.
 
     A seed's figures depend on the root `seed` and on its own number alone. `until_optimal` stops
     each seed once its greedy policy is optimal. `checkpoints` is the number of points on the
-    learning curve; by default, as many as cost little beside the training.
+    learning curve; by default, as many as cost little beside the training. `baseline` is a policy
+    to compare with, in any form that `evaluate` takes. `advise` searches for a better setting.
+
+    `out` is a directory to store the run in; the same call again resumes it. `executor`, or the
+    address of a Dask `cluster`, does the training in place of this process's threads.
     """
-    seeds = check_count("seeds", seeds, 1, MOST_SEEDS)
-    if checkpoints is not None:
-        checkpoints = schedule.check_asked(checkpoints, seeds)
-    plans = [
-        plan_training(problem, learner, episodes=episodes, steps=steps, seed=seed)
-        for learner in listed(learners)
+    began, seeds = time.perf_counter(), check_count("seeds", seeds, 1, MOST_SEEDS)
+    problems, learners = _listed_problems(problem, advise), listed(learners)
+    check_arm_count(len(problems) * len(learners))
+    training = {"episodes": episodes, "steps": steps, "seed": seed}
+    points = None if checkpoints is None else check_asked(checkpoints, seeds)
+    designs = [
+        design_for(each, learners, training, seeds, points, until_optimal, baseline)
+        for each in problems
     ]
-    truths = measure_all(plans[0], seeds)
-    arms = [_arm(plan, truths, seeds, checkpoints, until_optimal) for plan in plans]
-    results = []
-    for number, arm in enumerate(arms, 1):
-        title = f"Training arm {number} of {len(arms)}" if len(arms) > 1 else "Training"
-        records = run_seeds(arm, range(seeds), threads, title)
-        results.append(ArmResult(arm=arm, records=records, **summarise(arm, records.figures)))
-    optimum: Figures | None = None
-    if truths:
-        optimum = mean_figures([truth.optimum for truth in truths])
-        random = mean_figures([truth.random for truth in truths])
-    else:
-        random = sampled_figures(problem, seed)
-    notes = tuple(_notes(problem, optimum, random, results))
+    with workers_of(executor, cluster) as workers:
+        directory = _directory(out, designs, versions(problems))
+        result = directory.finished_run(designs) if directory else None
+        if result is None:
+            trainer = Trainer(threads, workers, directory)
+            result = _judged(designs, trainer, versions(problems))
+            result = replace(result, seconds=time.perf_counter() - began + trainer.resumed_seconds)
+            if directory:
+                directory.finish(result)
+        if not advise:
+            return replace(result, advice=None, no_advice=None)
+        if not (result.advice or result.no_advice):
+            result = with_advice(result, designs[0], Trainer(threads, workers))
+            if directory:
+                directory.write_manifest(result)
+    return result
+
+
+def _listed_problems(problem: Problems, advise: bool) -> list[Any]:
+    problems = list(problem) if isinstance(problem, list | tuple) else [problem]
+    if not problems:
+        raise BellmarkError("The list of problems is empty. Give at least one.")
+    if advise and len(problems) > 1:
+        raise BellmarkError("Advice is for one problem at a time. Ask for it on each in turn.")
+    return problems
+
+
+def _directory(
+    out: FilePath | None, designs: Sequence[Design], used: dict[str, str]
+) -> "Directory | None":
+    if out is None:
+        return None
+    from bellmark.experiments.storage.directory import Directory
+
+    return Directory.claim(out, designs, used)
+
+
+def _judged(designs: Sequence[Design], trainer: Trainer, used: dict[str, str]) -> RunResult:
+    groups, each = _trained(designs, trainer), len(designs[0].arms)
+    bests = [verdicts.best_of([arm.records for arm in arms]) for arms in groups]
+    comparisons, against_baseline, notes = [], [], []
+    for at, (design, arms, best) in enumerate(zip(designs, groups, bests, strict=True)):
+        learners = [arm.plan.learner for arm in design.arms]
+        arms[best] = verdicts.with_sweep_findings(arms, learners, best)
+        comparisons += verdicts.between_arms(arms, at * each, best)
+        against_baseline += verdicts.against_baseline(arms, at * each)
+        own = [*problem_notes(arms), *comparison_notes(arms)]
+        notes += [f"Problem {at}: " * (len(designs) > 1) + note for note in own]
     return RunResult(
-        problem=problem, seed=seed, optimum=optimum, random=random, arms=tuple(results), notes=notes
+        subjects=tuple(design.subject for design in designs),
+        seed=designs[0].seed,
+        arms=tuple(arm for arms in groups for arm in arms),
+        versions=used,
+        seconds=0.0,
+        notes=tuple(notes),
+        comparisons=tuple(comparisons),
+        baseline_comparisons=tuple(against_baseline),
+        winners=_winners(designs, bests, trainer) if each > 1 else (),
+        across_problems=verdicts.across_problems(groups) if len(groups) > 1 else None,
     )
 
 
-def _arm(
-    plan: Plan, truths: Sequence[Yardsticks], seeds: int, count: int | None, until_optimal: bool
-) -> Arm:
-    if count is None:
-        count = schedule.affordable(truths[0], plan, seeds) if truths else schedule.SAMPLED
-    points = schedule.evenly(plan.budget.amount, count)
-    if not until_optimal:
-        return Arm(plan, truths, points)
-    if not truths or not math.isfinite(truths[0].optimum["return"]):
-        raise BellmarkError(
-            "Stopping at the optimum needs a model whose optimal return is finite, and this "
-            "problem has none. Train for the whole budget instead."
-        )
-    return Arm(plan, truths, points, schedule.stop_checks(truths[0], plan.budget))
+def _trained(designs: Sequence[Design], trainer: Trainer) -> list[list[ArmResult]]:
+    """The arms of each problem."""
+    planned = [(arm, design.subject) for design in designs for arm in design.arms]
+    jobs = {f"arm-{number}": pair for number, pair in enumerate(planned)}
+    trained = trainer.train({job: arm for job, (arm, _) in jobs.items()}, designs[0].seeds)
+    done = {
+        job: verdicts.arm_result(*jobs[job], records, seconds) for job, records, seconds in trained
+    }
+    results = iter(done[job] for job in jobs)
+    return [[next(results) for _ in design.arms] for design in designs]
 
 
-def _notes(
-    problem: MDP | BlackBox, optimum: Figures | None, random: Figures, arms: Sequence[ArmResult]
-) -> Iterator[str]:
-    if isinstance(problem, BlackBox):
-        yield (
-            f"{problem.why_no_model} So the optimum is unknown, and each seed's greedy figures are "
-            f"means over {FINAL_EPISODES} separate episodes."
-        )
-    elif problem.reward_spread:
-        yield "Each seed draws its own rewards, and is scored against its own optimum."
-    returns = np.concatenate([arm.records.figures["greedy_return"] for arm in arms])
-    if optimum and not np.isfinite([*returns, optimum["return"], random["return"]]).all():
-        yield (
-            "A policy that may never finish can have an infinite return at gamma 1. Where one "
-            "does, near-optimal is judged by the return within max_steps."
-        )
-    if missing := sum(np.isnan(arm.records.figures["training_return"]).sum() for arm in arms):
-        yield (
-            f"In {missing:,} of the runs no episode ended in the last tenth of training, so the "
-            "training figures leave them out. Raise the budget, or lower max_steps."
-        )
+def _winners(
+    designs: Sequence[Design], bests: Sequence[int], trainer: Trainer
+) -> tuple[Winner, ...]:
+    """The best of several means is flattered by luck, so each is measured again."""
+    seeds, each = designs[0].seeds, len(designs[0].arms)
+    again = {
+        at * each + best: fresh_arms(
+            design, design.arms[best], [design.arms[best].plan.learner], 1, seeds
+        )[0]
+        for at, (design, best) in enumerate(zip(designs, bests, strict=True))
+    }
+    records = trainer.records({f"winner-{number}": arm for number, arm in again.items()}, seeds)
+    return tuple(
+        Winner(arm=number, **confirmation(arm, own))
+        for (number, arm), own in zip(again.items(), records, strict=True)
+    )

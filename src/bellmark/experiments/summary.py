@@ -20,6 +20,9 @@ MEANS = (
     "training_score",
     "regret",
     "stochastic_return",
+    "exploring_return",
+    "q_error",
+    "coverage",
     "episodes_to_optimal",
     "steps_to_optimal",
 )
@@ -44,7 +47,7 @@ def summarise(arm: Arm, figures: Mapping[str, Array]) -> dict[str, Any]:
 def _ranges(arm: Arm, figures: Mapping[str, Array]) -> tuple[dict[str, Range], dict[str, Range]]:
     """The true bounds of the greedy figures, and the ranges that others may be expected to keep."""
     problem = arm.plan.problem
-    certain: dict[str, Range] = {"success_rate": (0, 1)}
+    certain: dict[str, Range] = {"success_rate": (0, 1), "coverage": (0, 1)}
     if not arm.truths:
         return certain | {"length": (1, problem.max_steps)}, {}
     truth, steps = arm.truths[0], problem.max_steps
@@ -60,6 +63,7 @@ def _ranges(arm: Arm, figures: Mapping[str, Array]) -> tuple[dict[str, Range], d
     return certain, {
         "greedy_return": finishing,
         "stochastic_return": finishing,
+        "exploring_return": returns,
         "training_return": limited,
         "training_score": score,
         "regret": (0, figures["episodes"].max(initial=1) * (limited[1] - limited[0])),

@@ -36,16 +36,19 @@ def _combinations(
     grids = [choices] * len(names)
     if len(names) > 1:
         grids = _shared_out(choices, [make(name, {}).options() for name in names])
-    count = sum(math.prod(map(len, grid.values())) for grid in grids)
-    if count > MOST_ARMS:
-        raise BellmarkError(
-            f"This sweep has {count:,} arms, and the limit is {MOST_ARMS:,}. Give fewer values."
-        )
+    check_arm_count(sum(math.prod(map(len, grid.values())) for grid in grids))
     return [
         make(name, dict(zip(grid, values, strict=True)))
         for name, grid in zip(names, grids, strict=True)
         for values in itertools.product(*grid.values())
     ]
+
+
+def check_arm_count(count: int) -> None:
+    if count > MOST_ARMS:
+        raise BellmarkError(
+            f"This sweep has {count:,} arms, and the limit is {MOST_ARMS:,}. Give fewer values."
+        )
 
 
 def listed(learners: Learners, named: Callable[[str], list[Learner]] = sweep) -> list[Learner]:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from typing import TypeVar
 
 from bellmark.core.arrays import Floats
@@ -21,6 +22,7 @@ Result = TypeVar("Result")
 MOST_BYTES = 8 * 2**30  # for the seeds that are in memory at one time
 BATCH_BYTES = 16 * 2**20
 BATCH_SEEDS = 256
+_UNSEEN: nullcontext[Callable[[float], None]] = nullcontext(lambda done: None)  # no progress bar
 
 
 def run_batches(
@@ -55,7 +57,7 @@ def run_batches(
 
     pool = ThreadPoolExecutor(threads, thread_name_prefix="bellmark")
     try:
-        with progress(description, len(numbers)) as report:
+        with progress(description, len(numbers)) if description else _UNSEEN as report:
             futures = [pool.submit(work, first) for first in range(0, len(numbers), size)]
             waiting = set(futures)
             while waiting:

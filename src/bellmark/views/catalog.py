@@ -6,7 +6,8 @@ from typing import Any
 from rich.console import Group
 from rich.text import Text
 
-from bellmark.views.text import faint, heading, line, sections, setting, table
+from bellmark.core.typed import as_typed
+from bellmark.views.text import faint, heading, line, sections, table
 
 TITLES = {
     "worlds": "Worlds (change a setting with --set KEY=VALUE)",
@@ -27,7 +28,7 @@ def catalog_report(catalog: Mapping[str, list[dict[str, Any]]]) -> Group:
 
 def _row(entry: Mapping[str, Any]) -> list[Text]:
     settings = ", ".join(
-        name if default is None else f"{name}={setting(default)}"
+        name if default is None else f"{name}={as_typed(default)}"
         for name, default in entry["settings"].items()
     )
     lines = [line(entry["description"]), *[faint(settings)] * bool(settings)]

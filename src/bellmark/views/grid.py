@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.text import Text
@@ -10,11 +11,14 @@ from bellmark.core.arrays import Floats, Mask
 from bellmark.model.mdp import MDP
 from bellmark.views.text import WIDTH, line, width_of
 
+if TYPE_CHECKING:
+    from bellmark.experiments.subject import Subject
+
 MOST_ROWS = 40
 WRONG_MARK = "!"
 
 
-def policy_map(mdp: MDP, chosen: Mask, wrong: Mask | None = None) -> list[Text]:
+def policy_map(mdp: "MDP | Subject", chosen: Mask, wrong: Mask | None = None) -> list[Text]:
     """An arrow for each action of the (S, A) `chosen`, and a mark on the `wrong` states.
 
     There are no lines when the problem is no grid, or too large for the screen.
@@ -46,7 +50,7 @@ def value_map(mdp: MDP, values: Floats) -> list[Text]:
     return []
 
 
-def _draw(mdp: MDP, cell_of: Callable[[int], Text], *, right_align: bool) -> list[Text]:
+def _draw(mdp: "MDP | Subject", cell_of: Callable[[int], Text], *, right_align: bool) -> list[Text]:
     grid = mdp.grid
     if grid is None or len(grid.rows) > MOST_ROWS or grid.state_at.shape[1] > WIDTH // 2:
         return []

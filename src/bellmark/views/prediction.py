@@ -6,9 +6,10 @@ import numpy as np
 from rich.console import Group
 
 from bellmark.experiments.predict import Prediction, PredictionArm
+from bellmark.experiments.setup import Setup
 from bellmark.views.curve import Series, chart, sparkline
-from bellmark.views.plans import arm_labels, experiment_lines
-from bellmark.views.problem import start_phrase, start_value_text
+from bellmark.views.plans import arm_labels, training_lines
+from bellmark.views.problem import problem_line, start_phrase, start_value_text
 from bellmark.views.stats import stat_column
 from bellmark.views.text import Cell, counted, faint, heading, line, number, sections, table
 
@@ -16,8 +17,9 @@ CURVE_COLUMNS = 10
 
 
 def prediction_report(result: Prediction, policy: str = "given") -> Group:
-    mdp, plans = result.exact.mdp, [arm.plan for arm in result.arms]
-    header = experiment_lines(mdp, plans, len(result.arms[0].values), result.seed)
+    mdp, setups = result.exact.mdp, [Setup.of(arm.plan) for arm in result.arms]
+    training = training_lines(setups, len(result.arms[0].values), result.seed, mdp.defaults)
+    header = Group(problem_line(mdp, "gamma", "max_steps"), *training)
     value = start_value_text(result.exact)
     exact = Group(
         line(f"Policy: {policy}"), heading(f"Its exact return {start_phrase(mdp)}: {value}")
@@ -27,12 +29,12 @@ def prediction_report(result: Prediction, policy: str = "given") -> Group:
         "that the policy reaches, ± an approximate 95% interval over seeds. Its mean square is "
         "bias² + variance. Mean error is over the whole curve."
     )
-    curve = _chart(result.arms[0]) if len(plans) == 1 else None
+    curve = _chart(result.arms[0]) if len(setups) == 1 else None
     return sections(header, exact, Group(_errors(result.arms), legend), curve)
 
 
 def _errors(arms: Sequence[PredictionArm]) -> Group:
-    titles, labels = arm_labels([arm.plan for arm in arms])
+    titles, labels = arm_labels([Setup.of(arm.plan) for arm in arms])
     curves = [arm.errors.mean(axis=0) for arm in arms]
     worst = max(curve[np.isfinite(curve)].max(initial=0) for curve in curves)
     columns: list[Sequence[Cell]] = [

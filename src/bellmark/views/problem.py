@@ -1,6 +1,7 @@
 """The lines that say which problem a report is about."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.text import Text
@@ -11,10 +12,13 @@ from bellmark.model.mdp import MDP
 from bellmark.planning.solution import Valuation
 from bellmark.views.text import counted, heading, number, printable, settings_text
 
+if TYPE_CHECKING:
+    from bellmark.experiments.subject import Subject
+
 MOST_DIGITS = 7
 
 
-def problem_line(problem: MDP | BlackBox, *relevant: str) -> Text:
+def problem_line(problem: "MDP | BlackBox | Subject", *relevant: str) -> Text:
     """The name, size and settings. `relevant` names which of gamma and max_steps to show."""
     size = f"{counted(problem.n_states, 'state')}, {counted(problem.n_actions, 'action')}"
     question = {name: getattr(problem, name) for name in (*relevant, "horizon")}
@@ -42,7 +46,7 @@ def start_value_text(valuation: Valuation) -> str:
     return number(value, min(math.ceil(math.log10(abs(value) / bound)), MOST_DIGITS))
 
 
-def action_names(mdp: MDP, chosen: Mask, most: int = 6) -> str:
+def action_names(mdp: "MDP | Subject", chosen: Mask, most: int = 6) -> str:
     """`up | left`, from an (A,) mask."""
     actions = np.flatnonzero(chosen)
     rest = f" and {len(actions) - most:,} more" if len(actions) > most else ""

@@ -8,6 +8,8 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from bellmark.core.typed import as_typed
+
 WIDTH = 80
 MISSING = "n/a"
 
@@ -88,27 +90,20 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def setting(value: object) -> str:
-    """A setting's value as it would be typed."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
 def settings_text(settings: Mapping[str, object], defaults: Iterable[str] = ()) -> str:
     """`alpha=0.1, ties=random*`, with a star on each of the `defaults`."""
     starred = set(defaults)
     return ", ".join(
-        f"{name}={setting(value)}{'*' if name in starred else ''}"
+        f"{name}={as_typed(value)}{'*' if name in starred else ''}"
         for name, value in settings.items()
         if value is not None
     )
 
 
-def as_text(report: RenderableType) -> str:
-    """A report with no colour, in 80 columns."""
+def as_text(report: RenderableType, width: int = WIDTH) -> str:
+    """A report with no colour."""
     page = io.StringIO()
-    Console(file=page, width=WIDTH, color_system=None, force_jupyter=False).print(report)
+    Console(file=page, width=width, color_system=None, force_jupyter=False).print(report)
     return "\n".join(row.rstrip() for row in page.getvalue().splitlines())
 
 

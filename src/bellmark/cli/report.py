@@ -1,0 +1,41 @@
+"""`bellmark report`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+import bellmark
+from bellmark.cli import options
+from bellmark.cli.output import exit_if_strict, print_json, print_report
+from bellmark.cli.saving import saver
+
+
+@options.options_of(saver, "save")
+def report(
+    directory: Annotated[Path, Argument(metavar="DIR", help="What `run --out` was given.")],
+    *,
+    save: Any,
+    strict: options.Strict = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show what a stored run found."""
+    show_run(bellmark.open_run(directory), as_json, strict, save)
+
+
+def show_run(
+    result: Any, as_json: bool, strict: bool, save: Any, traced: int | None = None
+) -> None:
+    traces = [result.trace(traced, arm=arm) for arm in range(len(result.arms)) if traced]
+    if as_json:
+        print_json(result.to_dict() | ({"traces": traces} if traces else {}))
+    else:
+        from bellmark.views.advice import advice_command
+        from bellmark.views.run import run_report
+        from bellmark.views.trace import trace_report
+
+        print_report(*map(trace_report, traces), run_report(result))
+        if command := advice_command(result):
+            print(command)
+    save(result)
+    exit_if_strict(strict, result.findings)

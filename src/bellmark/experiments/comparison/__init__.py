@@ -1,0 +1,1 @@
+"""Whether one learner beats another, on one problem or across several."""

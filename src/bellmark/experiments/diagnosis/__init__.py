@@ -1,0 +1,1 @@
+"""Why a learner fell short: evidence from its seeds, and a check for each finding."""

@@ -1,0 +1,167 @@
+"""Why the greedy policies fall short: they have settled, are still moving, or cannot settle."""
+
+from typing import Any
+
+import numpy as np
+
+from bellmark.core.arrays import Floats, Mask
+from bellmark.core.finding import Finding
+from bellmark.core.statistics import approximate_mean
+from bellmark.experiments.diagnosis.evidence import Evidence, finding, short
+from bellmark.experiments.diagnosis.examiner import Motion
+
+RISING = 0.25  # of what is left to gain, won in the last quarter of training
+RISING_UNSCORED = 0.1  # of the scale, where the optimum is unknown
+MOST_STATES = 5
+
+
+def cause(evidence: Evidence) -> Finding | None:
+    """At most one of `local-optimum`, `still-improving` and `noisy-values`."""
+    rise = _late_rise(evidence)
+    if not evidence.exact:
+        return _rising(evidence, rise) if rise > RISING_UNSCORED * evidence.scale else None
+    if not evidence.loss:
+        return None
+    if rise > RISING * evidence.loss:
+        return _rising(evidence, rise)
+    loss, motion = (evidence.records.tables[name] for name in ("loss", "motion"))
+    if not loss.any():  # none of the seeds that fell short was examined
+        return None
+    motion = np.where(_relapsed(evidence)[: len(loss), None] & (motion > 0), Motion.NOISY, motion)
+    kind = max(Motion, key=lambda kind: loss[motion == kind].sum())
+    if kind is Motion.SETTLED:
+        return _local_optimum(evidence, loss * (motion == kind))
+    alpha = evidence.settings.get("alpha")
+    if kind is Motion.NOISY and alpha is not None and not str(alpha).startswith("visits"):
+        return _noisy_values(evidence, loss * (motion == kind))
+    return _drifting(evidence)
+
+
+def _curves(evidence: Evidence) -> tuple[Floats, Floats]:
+    """The share of the budget at each checkpoint, and the greedy returns there, made finite."""
+    curves = evidence.records.curves["greedy_return"]
+    floor = curves[np.isfinite(curves)].min(initial=evidence.returns.min())
+    way = np.array(evidence.arm.checkpoints) / evidence.arm.plan.budget.amount
+    return way, np.where(np.isfinite(curves), curves, floor)
+
+
+def _relapsed(evidence: Evidence) -> Mask:
+    """The seeds that had a much better policy in the second half of training, and lost it."""
+    way, curves = _curves(evidence)
+    return curves[:, way >= 0.5].max(axis=1) - curves[:, -1] > evidence["shortfall"] / 2
+
+
+def _late_rise(evidence: Evidence) -> float:
+    """The greedy return's gain from the third quarter of training to the last, if beyond noise."""
+    way, curves = _curves(evidence)
+    third = (way > 0.5) & (way <= 0.75)
+    if not third.any():
+        return 0.0
+    rises = curves[:, way > 0.75].mean(axis=1) - curves[:, third].mean(axis=1)
+    low = approximate_mean(rises).low
+    if low is None:  # one seed, or all alike: only an exact curve can be believed
+        return float(rises.mean()) * evidence.exact
+    return float(rises.mean()) if low > 0 else 0.0
+
+
+def _rising(evidence: Evidence, rise: float) -> Finding:
+    left = f", and is still {short(evidence.loss)} below the optimum" * evidence.exact
+    message = f"The greedy return rose by {short(rise)} in the last quarter of training{left}."
+    return _still_improving(evidence, message, rise=rise)
+
+
+def _drifting(evidence: Evidence) -> Finding:
+    message = (
+        f"The greedy return is {short(evidence.loss)} below the optimum, and the values of the "
+        "states where it is lost were still on the move when training ended."
+    )
+    return _still_improving(evidence, message, rise=0.0)
+
+
+def _still_improving(evidence: Evidence, message: str, rise: float) -> Finding:
+    budget = evidence.arm.plan.budget
+    remedy = f"Train for longer: --{budget.unit} {3 * budget.amount}."
+    where = _costliest(evidence) if evidence.exact else {}
+    return finding("still-improving", evidence.loss or rise, message, remedy, rise=rise, **where)
+
+
+def _local_optimum(evidence: Evidence, loss: Floats) -> Finding:
+    state = int(loss.sum(axis=0).argmax())
+    seeds, tables = np.flatnonzero(loss[:, state]), evidence.records.tables
+    q, visits = tables["q"][seeds, state], tables["visits"][seeds, state]
+    truths = evidence.arm.truths_of(seeds.tolist())
+    true_q = np.broadcast_to([truth.solution.q[state] for truth in truths], q.shape)
+    rows, better = np.arange(len(seeds)), true_q.argmax(axis=1)
+    taken = np.where(q == q.max(axis=1, keepdims=True), -true_q, -np.inf).argmax(axis=1)
+    tries, arrivals = float(np.median(visits[rows, better])), float(np.median(visits.sum(axis=1)))
+    believed, worth = (float(np.median(values[rows, better])) for values in (q, true_q))
+    names = [evidence.action(np.bincount(each).argmax()) for each in (taken, better)]
+    if len(truths) > 1:  # each member of a family has a best action of its own
+        names = ["a worse action", "the best one"]
+    stochastic = evidence.arm.plan.learner.stochastic
+    valued = f", and is valued at {short(believed)}, not {short(worth)}" * (not stochastic)
+    count = int(np.count_nonzero(evidence["shortfall"] > 0))
+    message = (
+        f"The greedy policy settled on a worse route in {evidence.of_seeds(count)}, losing "
+        f"{short(evidence.loss)} on average. It turns off at {evidence.state(state)}: {names[0]} "
+        f"in place of {names[1]}, which was tried {tries:,.0f} times in {arrivals:,.0f} "
+        f"visits{valued}."
+    )
+    return finding(
+        "local-optimum",
+        evidence.loss,
+        message,
+        _way_out(
+            evidence, tries * np.count_nonzero(evidence.subject.allowed[state]) / max(arrivals, 1)
+        ),
+        state=evidence.state(state),
+        action=names[0],
+        better_action=names[1],
+        tries=tries,
+        visits=arrivals,
+        true_value=worth,
+        learned_value=None if stochastic else believed,
+        **_costliest(evidence),
+    )
+
+
+def _way_out(evidence: Evidence, tried: float) -> str:
+    """`tried` is how often the better action was, as a share of what random choice would give."""
+    settings = evidence.settings
+    if "initial_q" not in settings:
+        change = "Lower --alpha, so that the policy commits later."
+    elif "sarsa" in evidence.arm.plan.learner.name and isinstance(settings.get("epsilon"), float):
+        change = "SARSA's values include its exploring. Let that fade: --epsilon linear:1:0."
+    elif tried > 0.75:
+        change = (
+            "Word of the prize spreads too slowly: try --initial-q optimistic, or more training."
+        )
+    else:
+        change = "Explore more: a larger --epsilon, or --initial-q optimistic."
+    return f"{change} --advise tests such changes."
+
+
+def _noisy_values(evidence: Evidence, loss: Floats) -> Finding:
+    state, alpha = evidence.state(loss.sum(axis=0).argmax()), evidence.settings["alpha"]
+    message = (
+        f"Late in training the values still jump about with no trend, so the greedy action keeps "
+        f"changing, most dearly at {state}. That loses {short(evidence.loss)} on average."
+    )
+    if isinstance(alpha, str):
+        remedy = "Let --alpha end lower, or train for longer."
+    else:
+        remedy = f"Let the step size fall: --alpha exponential:{alpha:g}:{alpha / 100:g}."
+    where = _costliest(evidence)
+    return finding("noisy-values", evidence.loss, message, remedy, state=state, **where)
+
+
+def _costliest(evidence: Evidence) -> dict[str, Any]:
+    """The seeds that fall short, and the states where the examined ones lose most."""
+    loss = evidence.records.tables["loss"]
+    mean = loss.mean(axis=0)
+    states = np.argsort(-mean, kind="stable")[: min(MOST_STATES, np.count_nonzero(mean))]
+    return {
+        "seeds": int(np.count_nonzero(evidence["shortfall"] > 0)),
+        "seeds_examined": len(loss),
+        "loss_by_state": {evidence.state(state): float(mean[state]) for state in states},
+    }

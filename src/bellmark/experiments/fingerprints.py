@@ -1,0 +1,84 @@
+"""What a result rests on: hashes of the problem and of users' code, and library versions."""
+
+import hashlib
+import platform
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import CodeType
+
+import numpy as np
+
+import bellmark
+from bellmark.learning.plan import Plan
+from bellmark.model.black_box import BlackBox
+from bellmark.model.mdp import MDP
+
+_ARRAYS = (
+    "first_pair",
+    "pair_action",
+    "pair_reward",
+    "first_outcome",
+    "probability",
+    "next_state",
+    "successor",
+    "outcome_reward",
+    "start",
+    "goal",
+    "reward_noise",
+    "reward_spread",
+)
+
+
+def problem_fingerprint(problem: MDP | BlackBox) -> str:
+    """Of a model's numbers. A black box has only its name and settings to show."""
+    question = problem.gamma, problem.max_steps, problem.horizon
+    if isinstance(problem, BlackBox):
+        named = problem.name, problem.n_states, problem.n_actions, sorted(problem.settings)
+        return _digest([*named, *question, problem.goal])
+    return _digest([*question, *(getattr(problem, name) for name in _ARRAYS)])
+
+
+def learner_fingerprint(plan: Plan) -> str:
+    """Of what a learner's settings leave unsaid: the user's own code, and fixed transitions."""
+    parts: list[object] = [plan.recorded]
+    for kind in users_classes(plan):
+        for method in vars(kind).values():
+            parts.extend(_instructions(getattr(method, "__code__", None)))
+        file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+        parts.append(file.read_bytes() if file.is_file() else None)
+    return _digest(parts)
+
+
+def users_classes(plan: Plan) -> list[type]:
+    """The classes behind a learner that are not Bellmark's."""
+    parts = plan.learner, getattr(plan.learner, "exploration", None) or plan.learner
+    kinds = dict.fromkeys(kind for part in parts for kind in type(part).__mro__[:-1])
+    return [kind for kind in kinds if not kind.__module__.startswith("bellmark.")]
+
+
+def versions(problems: Iterable[MDP | BlackBox]) -> dict[str, str]:
+    libraries = ["numpy", "numba"]
+    if any(isinstance(each, BlackBox) or re.search(r"-v\d+$", each.name) for each in problems):
+        libraries.append("gymnasium")
+    found = {name: sys.modules[name].__version__ for name in libraries if name in sys.modules}
+    return {"bellmark": bellmark.__version__, "python": platform.python_version(), **found}
+
+
+def _instructions(code: object) -> Iterator[object]:
+    if isinstance(code, CodeType):
+        yield code.co_code, code.co_names
+        for constant in code.co_consts:
+            yield from _instructions(constant) if isinstance(constant, CodeType) else [constant]
+
+
+def _digest(parts: Iterable[object]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            digest.update(np.ascontiguousarray(part).view("u1").data)
+        else:
+            digest.update(repr(part).encode())
+        digest.update(b"|")
+    return digest.hexdigest()[:16]

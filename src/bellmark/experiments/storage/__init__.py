@@ -1,0 +1,1 @@
+"""Runs on disk: a JSON manifest and Parquet tables."""

@@ -1,0 +1,97 @@
+"""Verdicts between learners, and their scores across several problems."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from rich.console import Group
+
+from bellmark.experiments.comparison.comparison import Comparison
+from bellmark.experiments.comparison.difference import Pair
+from bellmark.views.curve import sparkline
+from bellmark.views.stats import stat_column
+from bellmark.views.text import Cell, faint, heading, line, number, percent, sections, table
+
+MOST_PAIRS = 5
+
+_short = partial(number, digits=3)
+
+
+def comparison_report(result: Comparison) -> Group:
+    best = int(np.argmax([score.mean for score in result.scores]))
+    names = dict(enumerate(result.names))
+    pairs = pairs_table(result.comparisons, names, best, "mean score")
+    notes = Group(*map(line, result.notes)) if result.notes else None
+    return sections(_profiles(result) if result.aggregates else _scores(result), pairs, notes)
+
+
+def pairs_table(
+    pairs: Sequence[Pair], names: Mapping[int, str], best: int, figure: str
+) -> Group | None:
+    """The best arm against the others, its closest rivals first."""
+    own = [pair for pair in pairs if best in pair.arms]
+    own.sort(key=lambda pair: abs(pair.difference.mean))
+    turned = [pair if pair.arms[0] == best else pair.reversed() for pair in own]
+    rivals = [names[pair.arms[1]] for pair in turned]
+    return _verdicts(f"{names[best]} has the best {figure}. Against the others:", rivals, turned)
+
+
+def baseline_table(pairs: Sequence[Pair], names: Mapping[int, str]) -> Group | None:
+    ordered = sorted(pairs, key=lambda pair: -pair.difference.mean)
+    own = [names[pair.arms[0]] for pair in ordered]
+    return _verdicts("Greedy return against the baseline:", own, ordered)
+
+
+def verdict_text(pair: Pair) -> str:
+    """Of the first arm."""
+    if pair.verdict != "inconclusive":
+        return "better" if pair.verdict == "first" else "worse"
+    return "inconclusive" + (f"; ~{pair.seeds_needed:,} seeds" if pair.seeds_needed else "")
+
+
+def _verdicts(title: str, names: Sequence[str], pairs: Sequence[Pair]) -> Group | None:
+    if not (shown := pairs[:MOST_PAIRS]):
+        return None
+    columns: list[Sequence[Cell]] = [
+        names[:MOST_PAIRS],
+        stat_column([pair.difference for pair in shown], _short),
+        [percent(pair.probability_of_improvement.mean) for pair in shown],
+        [verdict_text(pair) for pair in shown],
+    ]
+    header = ["", "difference", "P(better)", "verdict, corrected"]
+    rest = len(pairs) - len(shown)
+    return Group(
+        heading(title),
+        table(header, zip(*columns, strict=True), "<<><"),
+        *[faint(f"{rest:,} more in --json.")] * bool(rest),
+    )
+
+
+def _scores(result: Comparison) -> Group:
+    columns: list[Sequence[Cell]] = [
+        result.names,
+        [f"{runs:,}" for runs in result.runs],
+        stat_column(result.scores, _short),
+        [f"{_short(score.q25)} to {_short(score.q75)}" for score in result.scores],
+    ]
+    header = ["", "runs", "mean, 95% interval", "middle half of the runs"]
+    return Group(table(header, zip(*columns, strict=True), "<><<"))
+
+
+def _profiles(result: Comparison) -> Group:
+    thresholds, count = result.aggregates[0].thresholds, len(result.aggregates[0].thresholds)
+    columns: list[Sequence[Cell]] = [
+        result.names,
+        stat_column([each.interquartile_mean for each in result.aggregates], _short),
+        [_short(each.mean) for each in result.aggregates],
+        [
+            line(sparkline(range(1, count + 1), np.array(each.profile), 0, 1, count), "cyan")
+            for each in result.aggregates
+        ],
+    ]
+    legend = (
+        "A profile is the share of runs that reach each score, from "
+        f"{_short(thresholds[0])} on the left to {_short(thresholds[-1])} on the right."
+    )
+    header = ["", "interquartile mean", "mean", "profile"]
+    return Group(table(header, zip(*columns, strict=True), "<<><"), faint(legend))
