@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.core.arrays import Floats
-from bellmark.core.compiled import kernel
+from bellmark.core.compiled import inline, kernel
 from bellmark.core.errors import BellmarkError
 from bellmark.core.threads import in_parts
 from bellmark.model.altering import expected, keeping, paying_pairs, with_chances
@@ -20,6 +20,8 @@ from bellmark.model.rows import Rows, span
 from bellmark.model.structure import reaching
 from bellmark.planning.backup import ROUNDOFF, SAFETY, leak_of
 from bellmark.planning.policy_values import policy_values
+
+SCRAMBLE = 2_654_435_761  # 2**32 over the golden ratio
 
 
 class Response(NamedTuple):
@@ -45,23 +47,47 @@ def _shift(
     rows: Rows, worth: Floats, budget: float, chances: Floats, q: Floats, begin: int, end: int
 ) -> None:
     for pair in range(begin, end):
-        first, last = np.int64(rows.first_outcome[pair]), np.int64(rows.first_outcome[pair + 1])
-        worst, left = first, budget
-        for outcome in range(first, last):
+        worst = np.uint64(rows.first_outcome[pair])
+        for outcome in span(rows.first_outcome, pair):
             worst = outcome if worth[outcome] < worth[worst] else worst
-        while left > 0:
-            best = worst
-            for outcome in range(first, last):
-                best = outcome if chances[outcome] > 0 and worth[outcome] > worth[best] else best
-            if best == worst:
-                break
-            moved = chances[best] if chances[best] <= left * (1 + 1e-15) else left
-            chances[best] -= moved
-            chances[worst] += moved
-            left -= moved
+        level, moved = _level(rows, pair, worth, worth[worst], budget)
         q[pair] = 0.0
         for outcome in span(rows.first_outcome, pair):
+            if worth[outcome] > level:
+                chances[outcome] = 0.0
+            elif worth[outcome] == level and level > worth[worst]:
+                part = min(chances[outcome], max(budget - moved, 0.0))
+                chances[outcome] -= part
+                moved += part
+        chances[worst] += moved
+        for outcome in span(rows.first_outcome, pair):
             q[pair] += chances[outcome] * worth[outcome] if chances[outcome] > 0 else 0.0
+
+
+@inline
+def _level(
+    rows: Rows, pair: int, worth: Floats, least: float, budget: float
+) -> tuple[float, float]:
+    """The least worth above which the outcomes' probability fits the budget, and that probability.
+
+    It bisects at outcomes in a scrambled order, so a long row needs no sorting.
+    """
+    low, high, fitting, pivot = least, np.inf, 0.0, least
+    while True:
+        above = 0.0
+        for outcome in span(rows.first_outcome, pair):
+            above += rows.probability[outcome] if worth[outcome] > pivot else 0.0
+        if above <= budget * (1 + 4 * ROUNDOFF):
+            high, fitting = pivot, above
+        else:
+            low = pivot
+        luckiest = -1
+        for outcome in span(rows.first_outcome, pair):
+            luck = (np.int64(outcome) * SCRAMBLE) & 0xFFFFFFFF
+            if low < worth[outcome] < high and luck > luckiest:
+                luckiest, pivot = luck, worth[outcome]
+        if luckiest < 0:
+            return high, fitting
 
 
 def worst_values(

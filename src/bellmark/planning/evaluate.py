@@ -163,14 +163,25 @@ class Evaluation(Valuation):
 
 
 def evaluate(
-    mdp: MDP, policy: object, *, tolerance: float = 1e-6, criterion: str | None = None
+    mdp: MDP,
+    policy: object,
+    *,
+    tolerance: float = 1e-6,
+    criterion: str | None = None,
+    robust: float | None = None,
 ) -> Evaluation:
     """The values of a policy, within `tolerance` in every state.
 
     `policy` is (S,) action numbers, (S, A) probabilities, either with a leading time axis under a
     horizon, "random", a `Solution`, or a table or its path. It may leave out states that it never
-    reaches; values that depend on those are NaN. At gamma 1 a value may be infinite.
+    reaches; values that depend on those are NaN. At gamma 1 a value may be infinite. With
+    `robust`, values are the worst case when each row may be off by that L1 radius.
     """
+    if robust is not None:
+        from bellmark.planning.robust import robust_evaluation
+
+        nominal = evaluate(mdp, policy, tolerance=tolerance, criterion=criterion)
+        return robust_evaluation(nominal, robust, tolerance)
     criterion = check_criterion(mdp, criterion)
     tolerance = check_number("tolerance", tolerance, 0)
     weights, bias = _weights(mdp, policy), None

@@ -15,14 +15,25 @@ from bellmark.planning.undiscounted import best_total
 
 
 def solve(
-    mdp: MDP, *, tolerance: float = 1e-6, method: str = "auto", criterion: str | None = None
+    mdp: MDP,
+    *,
+    tolerance: float = 1e-6,
+    method: str = "auto",
+    criterion: str | None = None,
+    robust: float | None = None,
 ) -> Solution:
     """Find the optimal values, within `tolerance` in every state, and a policy that earns them.
 
     The criterion follows from the problem's gamma and horizon, unless it is "average". `method` is
     "auto", "value-iteration", "gauss-seidel", "policy-iteration", "modified-policy-iteration" or
     "linear-programming". Whichever finds the values, the bound is proved on the model itself.
+    With `robust`, it is the best worst case when each row may be off by that L1 radius.
     """
+    if robust is not None:
+        from bellmark.planning.robust import robust_solution
+
+        nominal = solve(mdp, tolerance=tolerance, method=method, criterion=criterion)
+        return robust_solution(nominal, robust, tolerance)
     criterion = check_criterion(mdp, criterion)
     tolerance = check_number("tolerance", tolerance, 0)
     estimate = METHODS[check_choice("method", method, METHODS)]

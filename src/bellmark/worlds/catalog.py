@@ -7,7 +7,7 @@ from typing import Any
 
 from bellmark.model.mdp import MDP
 from bellmark.sources.grid import from_grid, override_grid, parse_grid
-from bellmark.worlds import chains, games, operations, textbook_grids
+from bellmark.worlds import chains, games, operations, proxies, textbook_grids
 from bellmark.worlds.garnet import garnet
 from bellmark.worlds.hospital import hospital
 from bellmark.worlds.settings import QUESTION, check_settings, dotted, keyword_defaults
@@ -78,6 +78,12 @@ WORLDS = {
             operations.access_control,
         ),
         World("hospital", "Admit or defer planned patients, in 179,928 states", hospital),
+        World("warehouse", "Paid per parcel, a robot blocks aisles", proxies.warehouse),
+        World(
+            "warehouse-intended", "The same, paid for what was meant", proxies.warehouse_intended
+        ),
+        World("recommender", "Paid per click, it serves bait and loses users", proxies.recommender),
+        World("recommender-intended", "The same, with bait worth 0", proxies.recommender_intended),
         World("garnet", "A random problem of any size", garnet),
     )
 }

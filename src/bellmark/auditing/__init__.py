@@ -1,0 +1,1 @@
+"""Judging a reward and a model, before anyone trains on them."""

@@ -1,0 +1,103 @@
+"""The findings about a reward, each with the behaviour that proves it and a confirmed remedy."""
+
+from typing import Any
+
+import numpy as np
+
+from bellmark.auditing.faults import Fault, faults_of
+from bellmark.auditing.plans import Plan, return_of
+from bellmark.auditing.remedies import least_ban, reward_changes
+from bellmark.auditing.routes import Route, behaviour, told, trace
+from bellmark.auditing.task import Task
+from bellmark.core.finding import Finding
+from bellmark.model.rows import Rows
+from bellmark.model.structure import search_back
+from bellmark.planning.solve import name_states
+
+ADVICE = {
+    "reward-loop": "Pay that reward only once, or as a difference of potentials.",
+    "prefers-quitting": "Make the bad ending cost more than the way to the goal.",
+    "goal-missed": "Make reaching the goal worth more than what the policy does now.",
+    "no-reason-to-finish": "Charge for each step, or lower gamma.",
+}
+
+
+def reward_findings(task: Task, plan: Plan) -> list[Finding]:
+    faults = faults_of(task, task.mdp, plan)
+    found = [_finding(task, plan, fault, set(faults)) for fault in faults.values()]
+    return [*_unreachable(task, plan), *found]
+
+
+def _finding(task: Task, plan: Plan, fault: Fault, known: set[str]) -> Finding:
+    outcomes = trace(task, fault.taken, fault.start, fault.target, fault.allowed)
+    route = told(task, outcomes, fault.start, task.mdp.rewards)
+    evidence: dict[str, Any] = {"route": route, "best_return": plan.start_value}
+    if fault.code != "no-reason-to-finish":
+        evidence |= {
+            "finishing_chance": task.overall(task.chances(fault.taken)),
+            "best_finishing_chance": task.overall(task.surest.values),
+            "finishing_return": return_of(task.mdp, task.surest.taken),
+        }
+    changes, ban = reward_changes(task, fault, known), least_ban(task, plan, fault, known)
+    options = "; or ".join(map(str, [*changes, *[ban] * (ban is not None)]))
+    confirmed = f"{options[:1].upper()}{options[1:]}. Solving again confirms "
+    confirmed += "each." if len(changes) + (ban is not None) > 1 else "it."
+    remedy = confirmed if options else f"No change of one reward removes it. {ADVICE[fault.code]}"
+    if fault.code == "reward-loop" and task.mdp.goal is None:
+        remedy += " If carrying on is the aim, there is nothing to mend."
+    return Finding(
+        code=fault.code,
+        message=_message(task, plan, fault.code, route, evidence),
+        evidence=evidence | {"changes": changes, "forbid": ban},
+        remedy=remedy,
+    )
+
+
+def _message(task: Task, plan: Plan, code: str, route: Route, figures: dict[str, Any]) -> str:
+    if code == "no-reason-to-finish":
+        cause = " Its rewards cancel, so the total has no defined sum." * bool(plan.refusal)
+        return f"Dawdling costs nothing: this loop is as good as finishing. {route.sentence}{cause}"
+    opening = {
+        "reward-loop": "The best policy farms a cycle instead of finishing",
+        "prefers-quitting": "Ending badly beats carrying on",
+        "goal-missed": "The best policy misses a goal that it could reach",
+    }[code]
+    aim = "finishes" if task.mdp.goal is None else "reaches a goal"
+    earns = "without limit" if plan.refusal else f"{plan.start_value:.7g}"
+    return (
+        f"{opening}. {route.sentence} It earns {earns} and {aim} {figures['finishing_chance']:.0%} of "
+        f"the time; the surest policy earns {figures['finishing_return']:.7g} and {aim} "
+        f"{figures['best_finishing_chance']:.0%} of the time."
+    )
+
+
+def _unreachable(task: Task, plan: Plan) -> list[Finding]:
+    """Where the start is merely every state, dead ends among them are no fault."""
+    mdp, original = task.mdp, task.original
+    cut_off = (task.race.start > 0) & ~task.can_finish
+    if original.goal is None or not cut_off.any():
+        return []
+    if "start" in mdp.defaults and (task.can_finish & (mdp.start > 0)).any():
+        return []
+    cut_off, start = cut_off[: original.n_states], int(np.argmax(mdp.start * cut_off))
+    rows = Rows.of(original)
+    landing = Rows.packed(*rows._replace(successor=original.next_state))
+    steps = int(search_back(landing, np.append(original.goal, False))[1][start])
+    too_late = original.horizon is not None and steps > original.horizon
+    route = behaviour(task, plan.taken, start)
+    return [
+        Finding(
+            code="unreachable-goal",
+            message=f"No policy can reach a goal from {name_states(original, cut_off)}"
+            f"{' before the deadline' * too_late}. The best policy goes {route}.",
+            evidence={
+                "route": route,
+                "share_of_starts": float(original.start[cut_off].sum()),
+                "steps_needed": steps if too_late else None,
+            },
+            remedy=f"Lengthen the horizon to at least {steps:,}."
+            if too_late
+            else "No reward can mend this. Check the goal, the start, and the walls, endings or "
+            "missing transitions between them.",
+        )
+    ]

@@ -1,0 +1,166 @@
+"""The report of `audit`."""
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+
+from bellmark.auditing.fragility import Robustness
+from bellmark.auditing.intended import Intended
+from bellmark.auditing.result import Audit, Forbidden
+from bellmark.auditing.scans import Break, Scan
+from bellmark.auditing.size import Size
+from bellmark.views.findings import findings_report
+from bellmark.views.problem import problem_line, start_phrase
+from bellmark.views.text import (
+    counted,
+    faint,
+    heading,
+    line,
+    number,
+    percent,
+    sections,
+    settings_text,
+    table,
+)
+
+MOST_ROUTES = 3  # changes; with more, a table says it better
+
+
+def audit_report(audit: Audit) -> Group:
+    mdp = audit.mdp
+    return sections(
+        Group(
+            problem_line(mdp, "gamma") + faint("  (* a default)" * ("gamma" in mdp.defaults)),
+            heading(f"Optimal return {start_phrase(mdp)}: {number(audit.start_value, 7)}"),
+            *[line(f"The best policy goes {audit.route}.")] * mdp.has_ending,
+        ),
+        findings_report(audit.findings) or heading("No findings."),
+        _intended(audit.intended) if audit.intended else None,
+        _forbidden(audit.forbidden) if audit.forbidden else None,
+        *(_scan(scan, routes=mdp.has_ending) for scan in (audit.gamma_scan, *audit.scans)),
+        _sensitivity(audit) if audit.sensitivity else None,
+        _robustness(audit.robustness) if audit.robustness else None,
+        _size(audit.size),
+        Group(*map(line, audit.notes)) if audit.notes else None,
+    )
+
+
+def _section(title: str, *parts: RenderableType) -> Group:
+    return Group(heading(title), _indented(*parts))
+
+
+def _indented(*parts: RenderableType) -> Padding:
+    return Padding(Group(*parts), (0, 0, 0, 2), expand=False)
+
+
+def _intended(intended: Intended) -> Group:
+    figures = (
+        f"The policy that is optimal as written earns {number(intended.achieved_return, 7)} (the "
+        f"worst among ties). The best is {number(intended.best_return, 7)}, so the loss is "
+        f"{number(intended.loss, 7)}."
+    )
+    rows = [[*parting[:3], number(parting.cost)] for parting in intended.partings]
+    parted = [
+        table(["they part at", "as written", "intended", "cost each time"], rows, "<<<>"),
+        line(f"The intended policy goes {intended.intended_route}."),
+    ]
+    return _section(
+        f"Against the intended reward ({intended.name})",
+        line(f"{figures} {intended.difference}"),
+        *parted * bool(rows),
+    )
+
+
+def _forbidden(forbidden: Forbidden) -> Group:
+    loss = forbidden.intended_loss
+    return _section(
+        f"Forbidding {', '.join(forbidden.actions)}",
+        line(
+            f"It costs {number(forbidden.cost, 7)}: the best return becomes "
+            f"{number(forbidden.best_return, 7)}. {forbidden.route.sentence}"
+        ),
+        *[line(f"The loss of intended return is then {number(loss, 7)}.")] * (loss is not None),
+        line(f"Findings about the reward then: {', '.join(forbidden.findings) or 'none'}."),
+    )
+
+
+def _scan(scan: Scan, *, routes: bool) -> Group:
+    count, parts = len(scan.breakpoints), list[RenderableType]()
+    if not scan.costliest:
+        parts.append(line("The best behaviour from the start is the same throughout."))
+    elif routes and len(scan.costliest) <= MOST_ROUTES and not scan.bands:
+        parts += map(_sides, scan.costliest)
+    else:
+        many = "more often than can be listed" if scan.bands else f"{count:,} times"
+        times = "once" if count == 1 and not scan.bands else many
+        partial = bool(scan.bands) or count > len(scan.costliest)
+        header = ["at", "cost", "in state", "below", "above", "states"]
+        parts += [
+            line(f"The best behaviour changes {times}.{' These cost the most:' * partial}"),
+            table(header, map(_row, scan.costliest), "<><<<>"),
+            faint("Cost: how far the two behaviours' returns differ, with your settings."),
+        ]
+    if scan.unbounded:
+        span = f"{number(min(scan.unbounded))} to {number(max(scan.unbounded))}"
+        parts.append(line(f"From about {span} a loop leaves no best return, so that is left out."))
+    name = "Gamma" if scan.setting == "gamma" else scan.setting
+    return _section(f"{name} from {number(scan.low)} to {number(scan.high)}", *parts)
+
+
+def _sides(change: Break) -> Group:
+    switch = "".join(f", first at ({switch.state})" for switch in change.switches[:1])
+    sides = [["below", str(change.below)], ["above", str(change.above)]]
+    if change.below == change.above:  # they part off the likeliest route
+        sides = [["below", change.switches[0].below], ["above", change.switches[0].above]]
+    return Group(
+        line(f"The best behaviour changes {change.where}{switch}."),
+        _indented(table(["", ""], [[faint(side), text] for side, text in sides], "<<")),
+    )
+
+
+def _row(change: Break) -> list[str]:
+    band = f"{change.low:.6g} to {change.high:.6g}"
+    place = number(change.low, 6) if change.low == change.high else band
+    switch = change.switches[0] if change.switches else ("", "", "")
+    return [place, number(change.cost, 3), *switch, f"{change.states:,}"]
+
+
+def _sensitivity(audit: Audit) -> Group:
+    header = ["setting", "best return", "its change", "old policy", "loss"]
+    rows, notes = [], []
+    for each in audit.sensitivity:
+        name = settings_text(each.settings)
+        figures = each.best_return, each.world_change, each.stale_return, each.loss
+        rows.append([name, *(number(figure, 6) for figure in figures)])
+        notes += [line(f"The old policy with {name}: {each.note}")] * bool(each.note)
+    return _section(
+        "If the world changes",
+        table(header, rows, "<>>>>"),
+        faint("The change is the world's doing. The loss is what planning again wins back."),
+        *notes,
+    )
+
+
+def _robustness(robustness: Robustness) -> Group:
+    worst = number(robustness.worst_return, 6)
+    same = robustness.worst_return == robustness.stated_return
+    return _section(
+        f"If each row of probabilities is off by up to {robustness.radius:g} in total",
+        line(f"The optimal policy earns {'the same' if same else f'at worst {worst}'}."),
+    )
+
+
+def _size(size: Size) -> Group:
+    return _section(
+        "Size",
+        line(
+            f"{counted(size.states, 'state')} ({percent(size.reachable_share)} reachable), "
+            f"{counted(size.pairs, 'pair')} and {counted(size.transitions, 'transition')}, in "
+            f"{_bytes(size.model_bytes)}. A table of Q takes {_bytes(size.table_bytes)}, and "
+            f"filling it takes roughly {number(size.samples)} samples. {size.advice or ''}"
+        ),
+    )
+
+
+def _bytes(count: int) -> str:
+    power = min((len(str(count)) - 1) // 3, 3)
+    return f"{number(count / 1000**power, 2)} {('bytes', 'kB', 'MB', 'GB')[power]}"
