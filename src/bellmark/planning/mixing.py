@@ -26,10 +26,10 @@ def mix(problem: Problem, tolerance: float, report: Callable[[float], None]) -> 
     sweeps, step = _PolicySweeps(problem, report), None
     values, choice = _myopic(problem.rows)
     spread = scale = float(np.ptp(values)) or 1.0
-    goal = tolerance * problem.leak
+    goal = 1.8 * tolerance * problem.leak  # the bound is half the spread, over the leak
     for _ in range(MOST_ROUNDS):
         # Precision is wasted on a policy that is about to change.
-        target = max(goal, spread * min(0.02, 10 * spread / scale))
+        target = max(goal, spread * min(0.1, 10 * spread / scale))
         values, quick = sweeps.evaluate(choice, values, target, goal or target)
         step = backup(problem, values, step, (sweeps.slots, sweeps.slot_of))
         if not quick or settled(problem, step, tolerance):
