@@ -1,6 +1,5 @@
 """Reading and writing users' files, with errors that name the file."""
 
-import math
 import os
 import uuid
 from collections.abc import Iterator
@@ -12,7 +11,6 @@ from bellmark.core.errors import BellmarkError
 FilePath = str | os.PathLike[str]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
-ENCODINGS = ("utf_8", "utf_16", "cp1252")  # in order of preference
 
 
 def local_path(name: FilePath) -> Path:
@@ -36,14 +34,9 @@ def as_utf8(data: bytes) -> bytes:
     """Text in UTF-8, UTF-16 or the Western Windows code page, as UTF-8 with no byte-order mark."""
     if data.isascii():
         return data
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    readings = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=math.inf)
-    for encoding in ENCODINGS:
-        for reading in readings:
-            if encoding in reading.could_be_from_charset:
-                return str(reading).encode()
-    raise BellmarkError("This is not text in a known encoding. Save it as UTF-8.")
+    return str(UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup).encode()
 
 
 @contextmanager
@@ -62,3 +55,8 @@ def replacing(path: FilePath) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def check_suffix(path: FilePath, suffixes: tuple[str, ...]) -> None:
+    if Path(path).suffix.lower() not in suffixes:
+        raise BellmarkError(f"Cannot write {path}: end its name in {', '.join(suffixes)}.")
