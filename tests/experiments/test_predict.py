@@ -35,3 +35,12 @@ def test_a_horizon_has_values_for_each_step():
 def test_infinite_values_cannot_be_predicted():
     with pytest.raises(bm.BellmarkError, match="infinite"):
         bm.predict(model("s wait s 1 -1", gamma=1), "random")
+
+
+def test_estimates_that_diverge_have_an_infinite_error_and_say_so(recwarn):
+    result = bm.predict(
+        bm.load("random-walk"), "random", bm.TDLambda(alpha=1, lambda_=1), episodes=50
+    )
+    assert result.arms[0].error.mean == np.inf
+    assert "diverged" in str(result)
+    assert not recwarn.list

@@ -15,7 +15,9 @@ def suggestion(name: object, known: Iterable[str], most: int = 20) -> str:
     names = list(known)
     if near := difflib.get_close_matches(str(name), names[:10_000], n=1):
         return f"Did you mean {near[0]!r}?"
-    return f"Choose from: {', '.join(names[:most])}{', ...' if len(names) > most else '.'}"
+    shown = names[:most] + ["..."] * (len(names) > most)
+    listed = ("; " if any("," in known for known in shown) else ", ").join(shown)
+    return f"Choose from: {listed}{'' if len(names) > most else '.'}"
 
 
 def check_choice(name: str, value: object, known: Iterable[str]) -> str:
@@ -23,6 +25,13 @@ def check_choice(name: str, value: object, known: Iterable[str]) -> str:
     if not isinstance(value, str) or value not in names:
         raise BellmarkError(f"Unknown {name} {value!r}. {suggestion(value, names)}")
     return value
+
+
+def check_flag(name: str, value: object) -> bool:
+    """`value` as a truth value: Python's, NumPy's, or the text "true" or "false"."""
+    if str(value).lower() in ("true", "false"):
+        return str(value).lower() == "true"
+    raise BellmarkError(f"{name} must be true or false, not {value!r}.")
 
 
 def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:

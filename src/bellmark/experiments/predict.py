@@ -145,11 +145,12 @@ def _arm(
 
     parts = run_batches(plan, range(seeds), follow, threads=threads, description="Predicting")
     values, misses = map(np.concatenate, zip(*parts, strict=True))
-    return PredictionArm(
-        plan=plan,
-        checkpoints=points,
-        values=values,
-        errors=np.sqrt(np.square(misses).mean(axis=2)),
-        bias=np.sqrt(np.square(misses.mean(axis=0)).mean(axis=1)),
-        variance=misses.var(axis=0).mean(axis=1),
-    )
+    with np.errstate(over="ignore", invalid="ignore"):
+        figures = {
+            "errors": np.sqrt(np.square(misses).mean(axis=2)),
+            "bias": np.sqrt(np.square(misses.mean(axis=0)).mean(axis=1)),
+            "variance": misses.var(axis=0).mean(axis=1),
+        }
+    for figure in figures.values():
+        figure[np.isnan(figure)] = np.inf  # the estimates diverged
+    return PredictionArm(plan=plan, checkpoints=points, values=values, **figures)

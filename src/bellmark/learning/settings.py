@@ -7,7 +7,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
-from bellmark.core.errors import BellmarkError, check_choice, check_count, check_number, suggestion
+from bellmark.core.errors import (
+    BellmarkError,
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    suggestion,
+)
 from bellmark.learning.engine.part import Part
 from bellmark.learning.task import Task
 from bellmark.sources.user_code import running
@@ -37,10 +44,6 @@ def one_of(*choices: str) -> Check:
     return lambda name, value: check_choice(name, value, choices)
 
 
-def flag(name: str, value: Any) -> bool:
-    return check_choice(name, str(value).lower(), ("true", "false")) == "true"
-
-
 def as_number(value: Any) -> Any:
     """The number that a text spells; anything else as it came, for a check to refuse."""
     try:
@@ -49,7 +52,7 @@ def as_number(value: Any) -> Any:
         return value
 
 
-_CHECK_OF_TYPE = {"float": number(), "int": count(-(2**62), 2**62), "bool": flag}
+_CHECK_OF_TYPE = {"float": number(), "int": count(-(2**62), 2**62), "bool": check_flag}
 
 
 @dataclass_transform(kw_only_default=True)

@@ -95,7 +95,9 @@ class MDP:
 
     @cached_property
     def has_ending(self) -> bool:
-        return self.n_outcomes == 0 or bool(self.successor.max() == self.n_states)
+        if self.n_outcomes == 0:
+            return True
+        return self.successor is not self.next_state and bool(self.successor.max() == self.n_states)
 
     @cached_property
     def pair_state(self) -> Indices:

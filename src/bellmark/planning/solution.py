@@ -10,6 +10,7 @@ from bellmark.core.arrays import Array, Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError, check_choice, check_count
 from bellmark.core.plain import plain
 from bellmark.core.viewable import Viewable
+from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
 from bellmark.model.rows import Rows
 
@@ -208,11 +209,12 @@ class Solution(Valuation):
 
 def check_criterion(mdp: MDP, criterion: object) -> str:
     """The criterion asked for, or else the one that the problem's gamma and horizon imply."""
-    if not isinstance(mdp, MDP):
+    if isinstance(mdp, BlackBox):
         raise BellmarkError(
-            f"Exact values need a model with a table of transitions, not {mdp!r}. "
-            "Get one from `load` or a `from_...` function."
+            f"{mdp.name} has no exact values. {mdp.why_no_model} Learners can still `run` on it."
         )
+    if not isinstance(mdp, MDP):
+        raise BellmarkError(f"{mdp!r} is not a problem. Make one with bellmark.load(...).")
     implied = "horizon" if mdp.horizon else "discounted" if mdp.gamma < 1 else "total"
     if criterion is None:
         return implied

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.arrays import Indices
-from bellmark.core.errors import BellmarkError, check_choice, check_number
-from bellmark.sources.flags import check_flag
+from bellmark.core.errors import BellmarkError, check_choice, check_flag, check_number
 
 MOST_CELLS = 25_000_000
 

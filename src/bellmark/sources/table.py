@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.arrays import Array, Indices
-from bellmark.core.errors import BellmarkError
+from bellmark.core.errors import BellmarkError, check_flag
 from bellmark.core.progress import note
 from bellmark.model.build import Transitions, build_mdp
 from bellmark.model.choose import normalised_start, start_distribution, state_mask
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
 from bellmark.model.restate import restate
-from bellmark.sources.flags import check_flag
 from bellmark.sources.table_labels import label_texts, loose
 from bellmark.sources.table_reader import COMMON_ROLES, Table, name_key, open_table
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from bellmark.core.errors import check_flag
 from bellmark.model.mdp import MDP
 from bellmark.sources.drawing import with_map
-from bellmark.sources.flags import check_flag
 from bellmark.sources.function import from_function
 from bellmark.worlds.chains import Outcomes
 
