@@ -12,13 +12,15 @@ import bellmark
 from bellmark.cli.audit import audit
 from bellmark.cli.evaluate import evaluate
 from bellmark.cli.export import export
+from bellmark.cli.lab import lab
 from bellmark.cli.listing import list_all
+from bellmark.cli.offline import offline
 from bellmark.cli.report import report
 from bellmark.cli.run import run
 from bellmark.cli.solve import solve
 from bellmark.core.errors import BellmarkError
 
-BAD_INPUT = 2
+BAD_INPUT, INTERRUPTED = 2, 130
 
 app = typer.Typer(
     add_completion=False,
@@ -27,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in solve, evaluate, run, audit, export:
+for command in solve, evaluate, run, report, audit, offline, lab, export:
     app.command()(command)
 app.command("list")(list_all)
 
@@ -66,3 +68,10 @@ def main(arguments: list[str] | None = None) -> None:
 
         print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except SystemError as error:  # Numba's name for a Ctrl-C that lands as a kernel returns
+        cause: BaseException = error
+        while cause.__cause__ is not None:
+            cause = cause.__cause__
+        if not isinstance(cause, KeyboardInterrupt):
+            raise
+        sys.exit(INTERRUPTED)

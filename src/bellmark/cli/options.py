@@ -27,6 +27,11 @@ States = Annotated[
 Step = Annotated[
     int, Option(metavar="N", show_default=False, help="Under a horizon, the step to show (from 0).")
 ]
+Gamma = Annotated[float | None, Option(metavar="NUMBER", help="The discount, 0 to 1.")]
+MaxSteps = Annotated[int | None, Option(metavar="N", help="Where a sampled episode is cut off.")]
+Horizon = Annotated[
+    int | None, Option(metavar="N", help="A real deadline, and part of the objective.")
+]
 Goals = Annotated[
     list[str] | None, Option(metavar="STATE", help="A state that is a success; repeatable.")
 ]
@@ -67,13 +72,9 @@ def load_problem(
         str,
         Argument(metavar="PROBLEM", help="A world's name, a file, file.py:function or gym:ID."),
     ],
-    gamma: Annotated[float | None, Option(metavar="NUMBER", help="The discount, 0 to 1.")] = None,
-    max_steps: Annotated[
-        int | None, Option(metavar="N", help="Where a sampled episode is cut off.")
-    ] = None,
-    horizon: Annotated[
-        int | None, Option(metavar="N", help="A real deadline, and part of the objective.")
-    ] = None,
+    gamma: Gamma = None,
+    max_steps: MaxSteps = None,
+    horizon: Horizon = None,
     goal: Goals = None,
     start: Starts = None,
     terminal: Terminals = None,

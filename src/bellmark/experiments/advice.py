@@ -40,6 +40,7 @@ SEVERAL_CHANGES: tuple[dict[str, Any], ...] = (
     OPTIMISTIC | {"alpha": 1.0},
     OPTIMISTIC | {"alpha": 0.5, "epsilon": 0.1},
     OPTIMISTIC | {"alpha": "exponential:1:0.02", "epsilon": "linear:0.3:0"},
+    OPTIMISTIC | {"alpha": FALLING, "epsilon": "linear:1:0.1:0.2"},
     {"alpha": FALLING, "epsilon": "linear:1:0.1"},
     {"alpha": 0.5, "epsilon": 1.0},
     {"alpha": "exponential:0.2:0.01", "epsilon": 0.5},
@@ -77,7 +78,7 @@ def with_advice(result: RunResult, design: Design, trainer: Trainer) -> RunResul
 
 
 class _Search:
-    """Small changes come first, and larger ones only while no candidate is flawless."""
+    """Small changes come first, and larger ones only while the best still falls short."""
 
     def __init__(self, design: Design, arm: Arm, trainer: Trainer, slack: float) -> None:
         self._design, self._arm, self._trainer, self._slack = design, arm, trainer, slack
@@ -97,7 +98,7 @@ class _Search:
             challenger = final[best_of([records for _, records in final])]
             if not leader or self._beats(challenger[1], leader[0][1]):
                 leader = [challenger]
-            if _flawless(leader[0][1]):
+            if np.mean(leader[0][1].figures.get("shortfall", np.inf)) <= self._slack:
                 break
         return leader[0][0] if leader else None
 

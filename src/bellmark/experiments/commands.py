@@ -6,11 +6,14 @@ import shlex
 import sys
 from collections.abc import Iterator
 
+from bellmark.core.plain import plain
 from bellmark.core.typed import as_typed
 from bellmark.experiments.arm import Arm
 from bellmark.experiments.subject import Subject
 from bellmark.learning.learner import Learner
+from bellmark.learning.plan import Plan
 from bellmark.learning.settings import Configurable
+from bellmark.model.mdp import MDP
 from bellmark.worlds.catalog import WORLDS
 from bellmark.worlds.load import names_code
 
@@ -20,17 +23,35 @@ LEARNER_OPTIONS = ("alpha", "epsilon", "ties", "initial_q")
 
 
 def run_command(subject: Subject, learner: Learner, arm: Arm, seeds: int) -> str:
+    words = training_words(learner, arm.plan, seeds, bool(arm.stop_checks))
+    return command_line("run", typed_name(subject), subject, *words)
+
+
+def command_line(command: str, name: str, problem: Subject | MDP, *options: str) -> str:
+    return shlex.join(["bellmark", command, name, *_problem_words(problem), *options])
+
+
+def typed_name(problem: Subject | MDP) -> str:
     """A problem that was built in memory has no name to type, and stands there as PROBLEM."""
-    budget, name = arm.plan.budget, subject.name
+    name = problem.name
     loads = name in WORLDS or name.startswith("gym:") or names_code(name) or os.path.isfile(name)  # noqa: PTH113  (never raises)
-    words = ["bellmark", "run", name if loads else "PROBLEM", *_problem_words(subject)]
-    words += ["--learner", _class_name(learner), *_learner_words(learner)]
-    words += [f"--{budget.unit}", str(budget.amount), *["--until-optimal"] * bool(arm.stop_checks)]
-    return shlex.join([*words, "--seeds", str(seeds), "--seed", str(arm.plan.task.seed)])
+    return name if loads else "PROBLEM"
 
 
-def _problem_words(subject: Subject) -> Iterator[str]:
-    for key, value in subject.settings.items():
+def training_words(
+    learner: Learner, plan: Plan, seeds: int, until_optimal: bool = False
+) -> list[str]:
+    words = ["--learner", _class_name(learner), *_learner_words(learner)]
+    words += [
+        f"--{plan.budget.unit}",
+        str(plan.budget.amount),
+        *["--until-optimal"] * until_optimal,
+    ]
+    return [*words, "--seeds", str(seeds), "--seed", str(plan.task.seed)]
+
+
+def _problem_words(problem: Subject | MDP) -> Iterator[str]:
+    for key, value in plain(problem.settings).items():
         if key in STATE_SETTINGS:
             for state in value if isinstance(value, list) else [value]:
                 fields = state if isinstance(state, list) else [state]

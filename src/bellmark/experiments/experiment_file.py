@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bellmark.core.errors import BellmarkError, check_choice
+from bellmark.core.errors import BellmarkError, check_choice, check_count
 from bellmark.experiments.commands import LEARNER_OPTIONS, PROBLEM_OPTIONS, STATE_SETTINGS
 from bellmark.experiments.problems import sweep_problems
 from bellmark.experiments.results import RunResult
@@ -82,6 +82,8 @@ def _parsed(file: Path) -> dict[str, Any]:
     ):
         if not fits:
             raise BellmarkError(f"{key} must be {kind}, not {stated[key]!r}.")
+    for key in stated.keys() & NUMBERS:
+        check_count(key, stated[key], 0)
     for table in stated.get("set", {}), stated.get("with", {}), *arms:
         for key in table.keys() & {"problem", "baseline", *NUMBERS, *FLAGS} - {"seed"}:
             raise BellmarkError(f"{key} stands under a [heading]. Move it above the first one.")

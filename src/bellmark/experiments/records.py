@@ -23,4 +23,6 @@ class Records:
 
 
 def _joined(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
-    return {name: np.concatenate([part[name] for part in parts if part]) for name in parts[0]}
+    """Row by row in memory, since the layout decides how sums over seeds are rounded."""
+    joined = {name: np.concatenate([part[name] for part in parts if part]) for name in parts[0]}
+    return {name: np.ascontiguousarray(array) for name, array in joined.items()}

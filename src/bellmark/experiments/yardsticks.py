@@ -81,8 +81,12 @@ def measure_all(plan: Plan, seeds: int) -> list[Yardsticks]:
     return members
 
 
+def precise_solution(mdp: MDP) -> Solution:
+    return solve(mdp, tolerance=PRECISION * (abs(mdp.pair_reward).max(initial=0) or 1))
+
+
 def measure(mdp: MDP) -> Yardsticks:
-    solution = solve(mdp, tolerance=PRECISION * (abs(mdp.pair_reward).max(initial=0) or 1))
+    solution = precise_solution(mdp)
     with np.errstate(invalid="ignore"):
         shortfall = solution.values[mdp.pair_state] - solution.q[mdp.pair_state, mdp.pair_action]
     policies = np.stack([pair_weights(mdp, solution.policy), uniform_weights(mdp)])

@@ -28,10 +28,14 @@ MOST_LISTED = 5  # wrong states of a problem that cannot be drawn
 
 
 def arm_screen(result: RunResult, arm: ArmResult) -> list[RenderableType | None]:
-    return [_verdict(result, arm), _figures(result, arm), beside(_curve(arm), _typical_policy(arm))]
+    return [
+        arm_verdict(result, arm),
+        arm_figures(result, arm),
+        beside(_curve(arm), _typical_policy(arm)),
+    ]
 
 
-def _verdict(result: RunResult, arm: ArmResult) -> Group | None:
+def arm_verdict(result: RunResult, arm: ArmResult) -> Group | None:
     figures, lines = arm.records.figures, []
     if arm.optimal_share is not None:
         optimal, near = int(figures["optimal"].sum()), int(figures["near_optimal"].sum())
@@ -55,7 +59,7 @@ def _verdict(result: RunResult, arm: ArmResult) -> Group | None:
     return Group(*lines) if lines else None
 
 
-def _figures(result: RunResult, arm: ArmResult) -> Group:
+def arm_figures(result: RunResult, arm: ArmResult) -> Group:
     yardsticks = arm.subject.yardsticks
 
     def row(title: str, name: str, key: str = "", write: Writer = number) -> Iterator[list[Cell]]:

@@ -31,12 +31,15 @@ MOST_FINDINGS = 2
 
 def run_report(result: RunResult) -> Group:
     if len(result.subjects) > 1:
-        parts = _several_problems(result)
+        parts = several_problems(result)
     elif len(result.arms) > 1:
-        parts = [_header(result, result.arms), *_sweep(result, result.subject, faint(LEGEND))]
+        parts = [
+            run_header(result, result.arms),
+            *sweep_parts(result, result.subject, faint(LEGEND)),
+        ]
     else:
-        parts = [_header(result, result.arms), *arm_screen(result, result.arms[0])]
-    closing = Group(*map(line, result.notes), _provenance(result))
+        parts = [run_header(result, result.arms), *arm_screen(result, result.arms[0])]
+    closing = Group(*map(line, result.notes), provenance(result))
     return sections(*parts, _findings(result), closing, advice_report(result))
 
 
@@ -44,7 +47,7 @@ def run_text(result: RunResult) -> str:
     return "\n".join(filter(None, [as_text(run_report(result)), advice_command(result)]))
 
 
-def _header(result: RunResult, arms: Sequence[ArmResult]) -> Group:
+def run_header(result: RunResult, arms: Sequence[ArmResult]) -> Group:
     first, setups = arms[0], [arm.setup for arm in arms]
     whole_budget = first.setup.budget.unit == "steps" and not first.steps_to_optimal
     total = f" ({sum(arm.steps for arm in arms):,} steps in all)" * (not whole_budget)
@@ -52,12 +55,12 @@ def _header(result: RunResult, arms: Sequence[ArmResult]) -> Group:
     return Group(problem_line(first.subject, "gamma", "max_steps"), *training)
 
 
-def _several_problems(result: RunResult) -> list[RenderableType | None]:
+def several_problems(result: RunResult) -> list[RenderableType | None]:
     parts: list[RenderableType | None] = []
     for number_of, subject in enumerate(result.subjects):
         arms = [result.arms[at] for at in result.arms_on(subject)]
-        parts.append(Group(faint(f"Problem {number_of}"), _header(result, arms)))
-        parts += _sweep(result, subject)
+        parts.append(Group(faint(f"Problem {number_of}"), run_header(result, arms)))
+        parts += sweep_parts(result, subject)
     parts.append(faint(LEGEND))
     if result.across_problems:
         title = "Across the problems, on a scale from 0 (random) to 1 (optimal)"
@@ -65,7 +68,7 @@ def _several_problems(result: RunResult) -> list[RenderableType | None]:
     return parts
 
 
-def _sweep(result: RunResult, subject: Subject, *legend: Text) -> list[RenderableType | None]:
+def sweep_parts(result: RunResult, subject: Subject, *legend: Text) -> list[RenderableType | None]:
     numbers = result.arms_on(subject)
     arms = [result.arms[at] for at in numbers]
     names = dict(zip(numbers, arm_names([arm.setup for arm in arms]), strict=True))
@@ -79,9 +82,14 @@ def _sweep(result: RunResult, subject: Subject, *legend: Text) -> list[Renderabl
 
 
 def _findings(result: RunResult) -> Group | None:
-    """In a sweep, each code once: for the arm where most is at stake."""
+    findings, subjects = distinct_findings(result)
+    return findings_report(findings, MOST_FINDINGS, subjects)
+
+
+def distinct_findings(result: RunResult) -> tuple[Sequence[Finding], Sequence[str]]:
+    """In a sweep, each code once, with the name of the arm where most is at stake."""
     if len(result.arms) == 1:
-        return findings_report(result.findings, MOST_FINDINGS)
+        return result.findings, ()
     names = arm_names([result.arms[at].setup for at in result.arms_on(result.subjects[0])])
     owners: dict[int, str] = {}
     for at, arm in enumerate(result.arms):
@@ -95,10 +103,10 @@ def _findings(result: RunResult) -> Group | None:
         owners[id(first)] + f", and {counted(len(rest), 'more arm')}" * bool(rest)
         for first, *rest in by_code.values()
     ]
-    return findings_report([found[0] for found in by_code.values()], MOST_FINDINGS, subjects)
+    return [found[0] for found in by_code.values()], subjects
 
 
-def _provenance(result: RunResult) -> Text:
+def provenance(result: RunResult) -> Text:
     used = [
         f"{name.title()} {result.versions[name]}"
         for name in ("bellmark", "gymnasium")
