@@ -8,11 +8,14 @@ from typer import Option
 import bellmark
 from bellmark.cli import options
 from bellmark.cli.output import backup_json, print_json, print_report, write_rows
+from bellmark.cli.saving import saver
 from bellmark.core.errors import BellmarkError, check_count
+from bellmark.core.progress import note
 
 
 @options.options_of(options.load_problem, "mdp")
 @options.options_of(options.training, "training")
+@options.options_of(saver, "save")
 def evaluate(
     mdp: Any,
     *,
@@ -26,39 +29,59 @@ def evaluate(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write each state's value and occupancy.")
     ] = None,
+    log: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a log of --episodes sampled episodes.")
+    ] = None,
     learner: Annotated[
         str | None,
         Option(metavar="NAMES", help="Learn the values with this predictor, and show its error."),
     ] = None,
     training: Any,
+    save: Any,
     as_json: options.AsJson = False,
 ) -> None:
     """Find what a given policy is worth, exactly or by learning."""
     settings, keywords = training
+    sampling = {key: keywords.pop(key) for key in ("episodes", "seed") if log and key in keywords}
     if learner is None and (settings or keywords):
         raise BellmarkError(f"{[*settings, *keywords][0]} is for learning. Add --learner td.")
-    if learner is not None and (criterion or states or out or step):
-        raise BellmarkError("--criterion, --state, --step and --out do not go with --learner.")
+    if learner is not None and (criterion or states or out or step or log):
+        raise BellmarkError(
+            "--criterion, --state, --step, --out and --log do not go with --learner."
+        )
     options.check_out(out, mdp.name, policy)
+    options.check_out(log, mdp.name, policy)
     check_count("step", step, 0, (mdp.horizon or 1) - 1)
     followed = bellmark.solve(mdp, criterion=criterion) if policy == "optimal" else policy
     if learner is not None:
         predictors = bellmark.sweep_predictors(learner, **settings)
-        _show_prediction(bellmark.predict(mdp, followed, predictors, **keywords), policy, as_json)
+        prediction = bellmark.predict(mdp, followed, predictors, **keywords)
+        _show_prediction(prediction, policy, as_json)
+        save(prediction)
         return
     evaluation = bellmark.evaluate(mdp, followed, tolerance=tolerance, criterion=criterion)
     backups = backup_json(evaluation, states, step)
     write_rows(evaluation, out)
+    if log is not None:
+        _write_log(bellmark.simulate(mdp, evaluation, **sampling), log)
     if as_json:
         print_json(evaluation.to_dict() | backups)
-        return
-    from bellmark.views.backup import backup_report
-    from bellmark.views.planning import evaluation_report
+    else:
+        from bellmark.views.backup import backup_report
+        from bellmark.views.planning import evaluation_report
 
-    print_report(
-        evaluation_report(evaluation, policy, step),
-        *(backup_report(evaluation, state, step) for state in states or []),
-    )
+        print_report(
+            evaluation_report(evaluation, policy, step),
+            *(backup_report(evaluation, state, step) for state in states or []),
+        )
+    save(evaluation)
+
+
+def _write_log(rows: Any, path: Path) -> None:
+    from bellmark.sources.table_writer import write_table
+
+    write_table(rows, path)
+    note(f"Wrote {rows['episode'][-1] + 1:,} episodes, in {len(rows):,} rows, to {path}.")
 
 
 def _show_prediction(prediction: Any, policy: str, as_json: bool) -> None:

@@ -89,10 +89,13 @@ class Experience(Part):
 
     def backup(self, learner: Any, state: int, action: int) -> float:
         """The mean reward plus the discounted best next value, over what was seen."""
-        total, number = 0.0, self.first[state, action]
+        total, paid, ahead, number = 0.0, 0.0, 0.0, self.first[state, action]
         while number:
             outcome = self.outcomes[number]
             future = 0.0 if outcome.terminated else learner.best(outcome.next_state)
             total += outcome.count * (outcome.reward + learner.gamma * future)
+            paid, ahead = paid + outcome.count * outcome.reward, ahead + outcome.count * future
             number = outcome.sibling
-        return total / self.tries[state, action]
+        tries = self.tries[state, action]
+        learner.journal.aim(paid / tries, ahead / tries)
+        return total / tries

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from bellmark.core.arrays import Floats
 from bellmark.core.errors import BellmarkError
 from bellmark.learning.exploration import EpsilonGreedy, Exploration, make_exploration
+from bellmark.learning.journal import TOWARD
 from bellmark.learning.learner import Learner
 from bellmark.learning.schedules import Rate, rate, schedule
 from bellmark.learning.settings import number, setting
@@ -97,8 +98,8 @@ class ValueLearner(ExploringLearner):
 
     def move_toward(self, state: int, action: int, target: float) -> None:
         """Q(s, a) += alpha (target - Q(s, a))"""
-        value = self.q[state, action]
-        self.q[state, action] = value + self.step_size.visit(state, action) * (target - value)
+        value, alpha = self.q[state, action], self.step_size.visit(state, action)
+        self.assign(state, action, value + alpha * (target - value), TOWARD, (alpha, target, 0.0))
 
 
 class LookaheadLearner(ValueLearner):

@@ -78,9 +78,13 @@ def from_grid(
 def read_grid(path: Path, settings: Mapping[str, Any]) -> MDP:
     """A TOML file or a bare map, with `settings` laid over the file's own."""
     with naming(path):
-        text = as_utf8(path.read_bytes()).decode()
-        stated = parse_grid(text) if path.suffix.lower() == ".toml" else {"map": text}
-        return override_grid(stated, settings)
+        return override_grid(stated_in(path), settings)
+
+
+def stated_in(path: Path) -> dict[str, Any]:
+    """The keywords of `from_grid` that a file states."""
+    text = as_utf8(path.read_bytes()).decode()
+    return parse_grid(text) if path.suffix.lower() == ".toml" else {"map": text}
 
 
 def parse_grid(text: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import polars as pl
 from polars import selectors
 
 from bellmark.core.errors import BellmarkError
-from bellmark.sources.files import TABLE_SUFFIXES, FilePath, replacing
+from bellmark.sources.files import TABLE_SUFFIXES, FilePath, check_suffix, replacing
 from bellmark.sources.table_files import GUARDED
 
 MOST_SHEET_ROWS = 1_048_575
@@ -16,9 +16,8 @@ MOST_CELL_CHARACTERS = 32_767
 
 def write_table(frame: pl.DataFrame, path: FilePath) -> None:
     """Write .csv, .tsv, .parquet or .xlsx. A failure leaves any earlier file as it was."""
+    check_suffix(path, TABLE_SUFFIXES)
     suffix = Path(path).suffix.lower()
-    if suffix not in TABLE_SUFFIXES:
-        raise BellmarkError(f"Cannot write {path}: end its name in {', '.join(TABLE_SUFFIXES)}.")
     with replacing(path) as scratch:
         if suffix == ".parquet":
             frame.write_parquet(scratch)

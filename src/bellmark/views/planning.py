@@ -31,7 +31,7 @@ MOST_ENDINGS = 5
 
 
 def solution_report(solution: Solution, step: int = 0) -> Group:
-    mdp, tied = solution.mdp, _at(solution, solution.optimal_actions, step)
+    mdp, tied = solution.mdp, at_step(solution, solution.optimal_actions, step)
     notes = list(solution.notes)
     may_loop = solution.criterion == "total" and (mdp.rewards[~mdp.terminated] >= 0).any()
     if may_loop and (tied.sum(axis=1) > 1).any():
@@ -40,8 +40,8 @@ def solution_report(solution: Solution, step: int = 0) -> Group:
             "The policy that --out writes does collect it."
         )
     return sections(
-        Group(_problem(solution), _headline(solution, "Optimal", f", by {solution.method}")),
-        _states(mdp, tied, _values(solution, step), "Optimal actions", step),
+        Group(problem_text(solution), headline(solution, "Optimal", f", by {solution.method}")),
+        _states(mdp, tied, shown_values(solution, step), "Optimal actions", step),
         Group(*map(line, notes)) if notes else None,
     )
 
@@ -51,12 +51,12 @@ def evaluation_report(evaluation: Evaluation, policy: str, step: int = 0) -> Gro
     taken = (chances[step] if chances.ndim == 3 else chances) > 0
     return sections(
         Group(
-            _problem(evaluation, "max_steps"),
+            problem_text(evaluation, "max_steps"),
             line(f"Policy: {policy}"),
-            _headline(evaluation, "Its", ""),
+            headline(evaluation, "Its", ""),
         ),
-        _episodes(evaluation),
-        _states(mdp, taken, _values(evaluation, step), "Actions", step),
+        episodes_table(evaluation),
+        _states(mdp, taken, shown_values(evaluation, step), "Actions", step),
         Group(*map(line, evaluation.notes)) if evaluation.notes else None,
     )
 
@@ -80,24 +80,24 @@ def sweeps_report(mdp: MDP, sweeps: Sequence[Sweep]) -> RenderableType:
     return table(["sweep", "start value", "residual", "actions changed"], rows, ">>>>")
 
 
-def _at(valuation: Valuation, of_steps: Any, step: int) -> Any:
+def at_step(valuation: Valuation, of_steps: Any, step: int) -> Any:
     return of_steps[step] if valuation.mdp.horizon else of_steps
 
 
-def _values(valuation: Valuation, step: int) -> Floats:
+def shown_values(valuation: Valuation, step: int) -> Floats:
     """With rounding noise around 0 cleared away."""
-    values = _at(valuation, valuation.values, step)
+    values = at_step(valuation, valuation.values, step)
     return np.where(abs(values) <= min(valuation.error_bound, 1e-12), 0, values)
 
 
-def _problem(valuation: Valuation, *relevant: str) -> Text:
+def problem_text(valuation: Valuation, *relevant: str) -> Text:
     discounted = ("gamma",) if valuation.gain is None else ()
     text = problem_line(valuation.mdp, *discounted, *relevant)
     starred = valuation.mdp.defaults & {*discounted, *relevant}
     return text + faint("  (* a default)" * bool(starred))
 
 
-def _headline(valuation: Valuation, whose: str, how: str) -> Group:
+def headline(valuation: Valuation, whose: str, how: str) -> Group:
     value, bound = start_value_text(valuation), valuation.error_bound
     kind = "return" if valuation.gain is None else "reward per step"
     return Group(
@@ -108,23 +108,30 @@ def _headline(valuation: Valuation, whose: str, how: str) -> Group:
 
 def _states(mdp: MDP, chosen: Mask, values: Floats, title: str, step: int) -> RenderableType:
     """The map where it fits, and otherwise the first states of a table."""
-    when = f" at step {step}" if mdp.horizon else ""
     if arrows := policy_map(mdp, chosen):
         numbers = value_map(mdp, values)
         shown = [heading("Values"), *numbers] if numbers else [faint("--out writes the values.")]
-        return beside([heading(title + when), *arrows], shown)
+        return beside([heading(title + _when(mdp, step)), *arrows], shown)
+    return states_table(mdp, chosen, values, title.lower(), step)
+
+
+def _when(mdp: MDP, step: int) -> str:
+    return f" at step {step}" if mdp.horizon else ""
+
+
+def states_table(mdp: MDP, chosen: Mask, values: Floats, title: str, step: int) -> Group:
     live = np.flatnonzero(~mdp.terminal)
     listed = live if len(live) <= MOST_STATES else live[np.argsort(-mdp.start[live], kind="stable")]
     rows = [
         [mdp.states.text(state), number(values[state], 7), action_names(mdp, chosen[state])]
         for state in listed[:MOST_STATES]
     ]
-    header = [",".join(mdp.states.columns), "value", title.lower() + when]
+    header = [",".join(mdp.states.columns), "value", title + _when(mdp, step)]
     rest = f"{counted(len(live) - MOST_STATES, 'more state')}; --out FILE.csv writes them all."
     return Group(table(header, rows, "<><"), *[faint(rest)] * (len(live) > MOST_STATES))
 
 
-def _episodes(evaluation: Evaluation) -> RenderableType:
+def episodes_table(evaluation: Evaluation) -> RenderableType:
     limit = "the horizon" if evaluation.mdp.horizon else "max_steps"
     rows = [
         [f"score within {limit}", number(evaluation.score, 6)],

@@ -1,0 +1,1 @@
+"""Figures. Each is one function that draws on the Matplotlib axes which it is given."""

@@ -1,0 +1,144 @@
+"""What all figures share: a style, safe labels, and ways onto paper and into a page."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from bellmark.core.viewable import PLOT_SUFFIXES
+from bellmark.sources.files import FilePath, check_suffix, replacing
+from bellmark.views.text import number, printable
+
+# A page's style sheet finds these two by value, and swaps them in the dark.
+INK, PAPER = "#1f2430", "#fffffe"
+MUTED = "#808691"
+# Okabe and Ito's colours, which stay apart under every common colour blindness.
+COLOURS = ("#0a7dc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a7b00", MUTED)
+BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS[:6]
+DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
+SIZE = (5.2, 3.5)  # inches
+
+STYLE: Any = {
+    "font.size": 9.5,
+    "axes.titlesize": 10.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # spares the search for a free place, which is slow
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": MUTED,
+    "axes.facecolor": "none",
+    "axes.axisbelow": True,
+    "figure.facecolor": PAPER,
+    **dict.fromkeys(("figure.constrained_layout.h_pad", "figure.constrained_layout.w_pad"), 0.08),
+    "grid.color": MUTED,
+    "grid.alpha": 0.2,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "lines.linewidth": 1.8,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "bellmark",
+    "pdf.fonttype": 42,
+    "text.usetex": False,
+    "text.parse_math": True,  # which `literal` relies on
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
+    **dict.fromkeys(("xtick.color", "ytick.color"), MUTED),
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure that a result can draw."""
+
+    draw: Callable[..., object]  # takes the axes
+    caption: str  # what it shows, in a sentence or two
+    size: tuple[float, float] = SIZE
+    usual: bool = True  # on the page and in --plot without being asked for by name
+    takes_fields: bool = False  # `draw` also takes two fields of the state, and values of others
+
+
+def literal(text: object, most: int = 40) -> str:
+    """A user's label, shortened, and kept from being read as mathematics."""
+    shown = printable(text)
+    return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
+
+
+def label(ax: Axes, title: str, x: str = "", y: str = "") -> None:
+    ax.set_title(title, loc="left", pad=8)
+    ax.set(xlabel=x, ylabel=y)
+
+
+def legend(ax: Axes, handles: Sequence[Any] = (), columns: int = 3) -> None:
+    """A legend under the axes, where it hides nothing."""
+    handles = handles or ax.get_legend_handles_labels()[0]
+    below = matplotlib.transforms.offset_copy(ax.transAxes, ax.figure, y=-30, units="points")  # type: ignore[arg-type]
+    ax.legend(
+        handles,
+        [handle.get_label() for handle in handles],
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=below,
+        ncols=columns,
+        columnspacing=1.2,
+    )
+
+
+def compact(value: float, digits: int = 4) -> str:
+    """A number such as 2,500, 30k or 1.5M, with rounding noise cleared away."""
+    for size, mark in (1e9, "G"), (1e6, "M"), (1e3, "k"):
+        if max(size, 1e4) <= abs(value) < 1e12:
+            return number(value / size, digits) + mark
+    return number(round(value, 12), digits)
+
+
+def short_numbers() -> FuncFormatter:
+    return FuncFormatter(lambda value, _: compact(value, 6))
+
+
+def nothing_to_draw(ax: Axes, title: str, why: str) -> None:
+    label(ax, title)
+    ax.text(0.5, 0.5, why, ha="center", va="center", color=MUTED, transform=ax.transAxes)
+    ax.set_axis_off()
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(STYLE):
+        yield
+
+
+def sheet(charts: Sequence[Chart]) -> Figure:
+    """The charts, two to a row. Call it under `styled`."""
+    rows = [charts[first : first + 2] for first in range(0, len(charts), 2)]
+    heights = [max(chart.size[1] for chart in row) for row in rows]
+    width = len(rows[0]) * max(chart.size[0] for chart in charts)
+    figure = Figure((width, math.fsum(heights)), layout="constrained")
+    places = figure.add_gridspec(len(rows), len(rows[0]), height_ratios=heights)
+    for at, chart in enumerate(charts):
+        chart.draw(figure.add_subfigure(places[at]).add_subplot())
+    return figure
+
+
+def save(charts: Sequence[Chart], path: FilePath) -> None:
+    check_suffix(path, PLOT_SUFFIXES)
+    with styled(), replacing(path) as scratch:
+        sheet(charts).savefig(scratch, format=Path(path).suffix[1:].lower(), dpi=160)
+
+
+def svg(chart: Chart) -> str:
+    """The chart as an element to put in a page. Its text is set by the browser."""
+    page = io.StringIO()
+    unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    with styled(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        sheet([chart]).savefig(page, format="svg", dpi=130, transparent=True, metadata=unsigned)
+    return page.getvalue()[page.getvalue().index("<svg") :]

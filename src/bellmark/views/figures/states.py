@@ -1,0 +1,161 @@
+"""A number for each state, or for each state and action, in the form that suits the problem."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from bellmark.core.arrays import Floats, Indices, Mask
+from bellmark.views.figures.base import (
+    BLUE,
+    RED,
+    compact,
+    label,
+    literal,
+    nothing_to_draw,
+    short_numbers,
+)
+from bellmark.views.figures.fields import values_over_fields
+from bellmark.views.figures.maps import (
+    Drawn,
+    colour_bar,
+    grid_map,
+    grid_q,
+    has_wedges,
+    inks,
+    paint,
+    scale_of,
+)
+from bellmark.views.problem import action_names
+
+MOST_BARS = 16
+MOST_POINTS = 2_000
+
+
+def state_values(
+    ax: Axes, mdp: Drawn, values: Floats, chosen: Mask, title: str, /, *fields: str, **held: Any
+) -> None:
+    """(S,) values with the (S, A) `chosen` actions: a map, two fields, bars or a line."""
+    live = np.flatnonzero(~mdp.terminal)
+    structured = len(mdp.states.columns) > 1 and mdp.grid is None and len(live) > MOST_BARS
+    if fields or held or structured:
+        values_over_fields(ax, mdp, values, title, *fields, **held)
+        return
+    label(ax, title)
+    if mdp.grid is not None:
+        grid_map(ax, mdp, values, "value", chosen=chosen)
+    elif len(live) <= MOST_BARS:
+        notes = [f"  {literal(action_names(mdp, chosen[state], 2), 22)}" for state in live]
+        _bars(ax, mdp, live, values, "value, and action", notes)
+    else:
+        _line(ax, mdp, live, values, "value")
+
+
+def state_amounts(
+    ax: Axes,
+    mdp: Drawn,
+    amounts: Floats,
+    title: str,
+    meaning: str,
+    *,
+    harmful: bool = False,
+    marked: Mask | None = None,
+) -> None:
+    """(S,) amounts that are at least 0, such as visits or losses: a map, or the largest as bars."""
+    if not (amounts > 0).any():
+        nothing_to_draw(ax, title, "None in any state")
+    elif mdp.grid is not None:
+        label(ax, title)
+        colours = "YlOrBr" if harmful else "Blues"
+        grid_map(ax, mdp, amounts, meaning, marked=marked, colours=colours, amounts=True)
+    else:
+        count = np.count_nonzero(amounts > 0)
+        largest = np.argsort(-amounts, kind="stable")[: min(count, MOST_BARS)]
+        label(ax, title + f": top {MOST_BARS} of {count:,}" * bool(count > MOST_BARS))
+        _bars(ax, mdp, largest, amounts, meaning, colour=RED if harmful else BLUE)
+
+
+def action_values(ax: Axes, mdp: Drawn, q: Floats, title: str) -> None:
+    """The (S, A) table: in wedges on a small map, and otherwise as a row for each state."""
+    label(ax, title)
+    if has_wedges(mdp):
+        grid_q(ax, mdp, q)
+        return
+    if mdp.grid is not None and mdp.n_actions <= 9:
+        _maps_by_action(ax, mdp, q)
+        return
+    live = _sample(np.flatnonzero(~mdp.terminal))
+    if not len(live):
+        nothing_to_draw(ax, title, "No state has an action")
+        return
+    cells = q[live]
+    painted = paint(ax, cells, colormaps["viridis"], scale_of(cells))
+    colour_bar(ax, painted, "action value")
+    ax.set(xlabel="action", ylabel=_fields(mdp))
+    _name_ticks(ax.yaxis, mdp.states, live, MOST_BARS, 22)
+    _name_ticks(ax.xaxis, mdp.actions, np.arange(mdp.n_actions), 7, 9)
+    if len(live) <= MOST_BARS and mdp.n_actions <= 7:
+        ink = inks(painted, cells)
+        for row, column in np.argwhere(np.isfinite(cells)):
+            text = compact(cells[row, column], 3)
+            ax.text(column, row, text, color=ink[row, column], ha="center", va="center", size=8)
+
+
+def _maps_by_action(ax: Axes, mdp: Drawn, q: Floats) -> None:
+    assert mdp.grid is not None
+    stride = -(-max(mdp.grid.state_at.shape) // 400)
+    state_at = mdp.grid.state_at[::stride, ::stride]
+    cells = np.where(((state_at >= 0) & ~mdp.terminal[state_at])[..., None], q[state_at], np.nan)
+    across, scale = int(np.ceil(np.sqrt(mdp.n_actions))), scale_of(cells)
+    down = -(-mdp.n_actions // across)
+    for action in range(mdp.n_actions):
+        row, column = divmod(action, across)
+        corner = column / across, 1 - (row + 1) / down
+        panel = ax.inset_axes((*corner, 0.96 / across, 1 / down - 0.075))
+        painted = paint(panel, cells[..., action], colormaps["viridis"], scale)
+        panel.set_title(literal(mdp.actions.text(action)), size=9, weight="normal", pad=2)
+        panel.set_axis_off()
+    colour_bar(ax, painted, "action value")
+    ax.set_axis_off()
+
+
+def _bars(
+    ax: Axes,
+    mdp: Drawn,
+    states: Indices,
+    values: Floats,
+    meaning: str,
+    notes: list[str] | None = None,
+    colour: str = BLUE,
+) -> None:
+    shown = values[states]
+    bars = ax.barh(range(len(states)), np.where(np.isfinite(shown), shown, 0), 0.7, color=colour)
+    texts = [compact(value, 3) for value in shown]
+    texts = list(map(str.__add__, texts, notes)) if notes else texts
+    ax.bar_label(bars, texts, padding=3, size=8)
+    _name_ticks(ax.yaxis, mdp.states, states, MOST_BARS, 22)
+    ax.set(xlabel=meaning, ylabel=_fields(mdp), ylim=(max(len(states), 4) - 0.4, -0.6))
+    ax.margins(x=0.35 if notes else 0.15)
+    ax.xaxis.set_major_formatter(short_numbers())
+
+
+def _line(ax: Axes, mdp: Drawn, states: Indices, values: Floats, meaning: str) -> None:
+    states = _sample(states)
+    ax.plot(values[states], ".", color=BLUE, ms=6 if len(states) < 120 else 2.5)
+    _name_ticks(ax.xaxis, mdp.states, states, 7, 9)
+    ax.set(xlabel=_fields(mdp), ylabel=meaning)
+    ax.grid(axis="y")
+
+
+def _sample(states: Indices) -> Indices:
+    return states[:: -(-len(states) // MOST_POINTS) or 1]
+
+
+def _name_ticks(axis: Any, labels: Any, numbers: Indices, most: int, width: int) -> None:
+    ticks = range(0, len(numbers), -(-len(numbers) // most) or 1)
+    axis.set_ticks(ticks, [literal(labels.text(numbers[tick]), width) for tick in ticks])
+
+
+def _fields(mdp: Drawn) -> str:
+    return literal(", ".join(mdp.states.columns), 48)

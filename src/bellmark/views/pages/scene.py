@@ -1,0 +1,93 @@
+"""What the stepper in the browser is given: every number and every line of arithmetic."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bellmark.core.arrays import Floats
+from bellmark.core.plain import plain
+from bellmark.experiments.setup import Setup
+from bellmark.experiments.trace import Trace, trace_within
+from bellmark.experiments.yardsticks import precise_solution
+from bellmark.learning.journal import CHANGES_Q
+from bellmark.learning.plan import Plan
+from bellmark.model.mdp import MDP
+from bellmark.planning.solution import Solution
+from bellmark.views.graph import transition_graph
+from bellmark.views.text import settings_text
+
+REPLAY_PAIRS = 4_000  # states times actions
+REPLAY_STEPS, REPLAY_UPDATES = 3_000, 5_000
+
+
+def scene_data(solution: Solution) -> dict[str, Any]:
+    """A problem with no horizon, and its optimum."""
+    mdp, grid, best = solution.mdp, solution.mdp.grid, solution.optimal_actions
+    graph = None if grid else transition_graph(mdp, best)
+    return {
+        "fields": ",".join(mdp.states.columns),
+        "states": mdp.states.texts(),
+        "actions": mdp.actions.texts(),
+        "terminal": mdp.terminal.tolist(),
+        "starts": np.flatnonzero(mdp.start).tolist(),
+        "prizes": numbers(_prizes(mdp)),
+        "grid": grid and plain(vars(grid)),
+        "graph": graph and plain(graph._asdict()),
+        "values": numbers(solution.values),
+        "q": numbers(solution.q),
+        "best": best.ravel().astype(int).tolist(),
+    }
+
+
+def trace_data(trace: Trace) -> dict[str, Any]:
+    """Steps and updates as columns. An update's `place` is where it lands in Q, or -1."""
+    moves, entries, setup = trace.moves, trace.entries, Setup.of(trace.plan)
+    updates, goal = list(trace.described()), trace.plan.problem.goal
+    rules = [f"{each.entry.partition('(')[0]} ← {each.rule}" for each in updates]
+    numbered = {rule: at for at, rule in enumerate(dict.fromkeys(rules))}
+    places = entries["state"].astype(int) * trace.q.shape[1] + entries["action"]
+    arrivals = np.flatnonzero(goal[moves["next_state"]]) if goal is not None else []
+    counts = "state", "action", "next_state", "terminated", "entries", "explored", "ended"
+    return {
+        "name": setup.learner,
+        "settings": settings_text(setup.settings),
+        "table": "H" if trace.plan.learner.stochastic else "Q",
+        "complete": trace.complete,
+        "first_goal": int(arrivals[0]) + 1 if len(arrivals) else None,
+        "first_q": numbers(trace.first_q),
+        "steps": {name: moves[name].astype(int).tolist() for name in counts}
+        | {"reward": numbers(moves["reward"]), "episode": trace.episodes.tolist()},
+        "updates": {
+            "place": np.where(CHANGES_Q[entries["form"]], places, -1).tolist(),
+            "value": numbers(entries["new"]),
+            "text": list(map(str, updates)),
+            "rule": [numbered[rule] for rule in rules],
+        },
+        "rules": list(numbered),
+    }
+
+
+def replay_data(plans: Sequence[Plan], number: int, steps: int) -> dict[str, Any] | None:
+    """The first steps of one seed of each plan, if their problem is a small model."""
+    mdp = plans[0].problem
+    if not isinstance(mdp, MDP) or mdp.n_states * mdp.n_actions > REPLAY_PAIRS:
+        return None
+    traces = [
+        trace_within(plan, number, min(steps, REPLAY_STEPS), REPLAY_UPDATES) for plan in plans
+    ]
+    scene = scene_data(precise_solution(plans[0].member(number)))
+    return {"scene": scene, "traces": list(map(trace_data, traces))}
+
+
+def _prizes(mdp: MDP) -> Floats:
+    """(S,) the most that is paid for ending in each state; NaN where nothing ends."""
+    prizes, ends = np.full(mdp.n_states, np.nan), mdp.terminated
+    np.fmax.at(prizes, mdp.next_state[ends], mdp.rewards[ends])
+    return prizes
+
+
+def numbers(values: Floats) -> list[Any]:
+    """A flat list for JSON, which has no infinity."""
+    flat = values.ravel().tolist()
+    return flat if np.isfinite(values).all() else plain(flat)
