@@ -54,6 +54,8 @@ from .experiments.trace import trace as trace
 from .model.black_box import BlackBox as BlackBox
 from .model.forbidding import forbid as forbid
 from .model.mdp import MDP as MDP
+from .offline.result import OfflineResult as OfflineResult
+from .offline.study import offline as offline
 from .planning.evaluate import Evaluation as Evaluation
 from .planning.evaluate import evaluate as evaluate
 from .planning.solution import Solution as Solution

@@ -1,0 +1,188 @@
+"""The model that some episodes imply, in a form that the planner can solve."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import breadth_first_order
+
+from bellmark.core.arrays import Floats, Indices, Mask
+from bellmark.model.build import Transitions, build_mdp
+from bellmark.model.labels import Labels
+from bellmark.model.mdp import MDP
+from bellmark.planning.evaluate import Evaluation, evaluate
+from bellmark.sources.log import Log
+
+DOUBT = 0.1  # a pair seen N times hands DOUBT / (N + DOUBT) of its chance to the logged actions
+
+
+class Values(NamedTuple):
+    q: Floats  # (pairs,)
+    v: Floats  # (S,)
+
+
+class Fit:
+    """Frequencies of outcomes, for the pairs that these episodes show.
+
+    A state is *known* if they show a step from it and, at gamma 1, a way on from it to an ending.
+    Any other state is given `typical_value`, which is what a logged step is worth on average.
+    """
+
+    def __init__(self, log: Log, gamma: float, typical_value: float) -> None:
+        self.log, self.gamma, self.typical_value = log, gamma, typical_value
+        self.n_states = count = len(log.states)
+        # Where a pair's logged probability varies, weighting its rows undoes what that selected.
+        weight = np.ones(log.n_rows) if log.probability is None else 1 / log.probability
+        self.share = weight / np.bincount(log.pair, weight, log.n_pairs)[log.pair]
+        self.reward = np.bincount(log.pair, self.share * log.reward, log.n_pairs)
+        self.successor = np.where(log.terminated, count, log.next_state)
+        self.moves = sparse.csr_array(
+            (self.share, (log.pair, self.successor)), (log.n_pairs, count + 1)
+        )
+        self.start = np.bincount(log.state[log.first[:-1]], minlength=count) / log.n_episodes
+        self.count = np.bincount(log.pair, minlength=log.n_pairs)
+        self.known = log.per_state(self.count) > 0
+        if gamma == 1:
+            self.known &= self._can_end(self.count > 0)
+            self.count = self.count * self.known[log.pair_state]
+
+    @cached_property
+    def frequency(self) -> Floats:
+        """(pairs,) how often each action was taken, as a share of the visits to its state."""
+        return self.count / np.maximum(self.log.per_state(self.count), 1)[self.log.pair_state]
+
+    def supported(self, policy: Floats, doubt: float = DOUBT) -> Floats:
+        """(pairs,) the policy, with the chance of its unseen pairs given to the logged actions.
+
+        Rare pairs give up a little too, so at gamma 1 the result is sure to finish.
+        """
+        kept = policy * self.count / np.maximum(self.count + doubt, 1)
+        moved = (1 - self.log.per_state(kept)).clip(0)
+        return kept + moved[self.log.pair_state] * self.frequency
+
+    def evaluate(self, supported: Floats) -> Evaluation:
+        known = np.flatnonzero(self.known)
+        mdp = self.mdp(self.by_state(supported)[known], known, self.reward)
+        return evaluate(mdp, "random", tolerance=self.tolerance)
+
+    def values(self, policy: Floats) -> Values:
+        """A pair that was not seen is worth the mean of those that were, in its state."""
+        log, doubt = self.log, DOUBT * (self.gamma == 1)
+        ahead = self.evaluate(self.supported(policy, doubt)).values
+        q = self.reward + self.gamma * (self.moves @ ahead)
+        usual = np.where(self.known, log.per_state(self.frequency * q), self.typical_value)
+        q = np.where(self.count > 0, q, usual[log.pair_state])
+        return Values(q, log.per_state(policy * q) + (1 - log.per_state(policy)) * usual)
+
+    def never_ends(self, policy: Floats) -> bool:
+        """Whether the policy can go from a start to a loop that it never leaves."""
+        taken = self.supported(policy, 0) > 1e-12
+        reached = _reached(self._graph(taken), np.append(self.start > 0, False))[:-1]
+        return bool((reached & ~self._can_end(taken)).any())
+
+    def by_state(self, of_pairs: Floats) -> Any:
+        """(S, pairs) sparse, with each pair's entry in the row of its state."""
+        pairs = np.flatnonzero(of_pairs)
+        places = self.log.pair_state[pairs], pairs
+        return sparse.csr_array((of_pairs[pairs], places), (self.n_states, self.log.n_pairs))
+
+    def mdp(self, options: Any, owner: Indices, reward: Floats, beyond: float | None = None) -> MDP:
+        """A model whose actions are `options`, (options, pairs) mixtures of the logged pairs.
+
+        `owner` is each one's state, ascending, and a state's options are its actions from 0. An
+        unknown state pays `beyond` and ends, and the state S is the end.
+        """
+        count, unknown = self.n_states, np.flatnonzero(~self.known)
+        exits = (np.ones(len(unknown)), np.full(len(unknown), count), np.arange(len(unknown) + 1))
+        moves = sparse.vstack(
+            [options @ self.moves, sparse.csr_array(exits, (len(unknown), count + 1))], "csr"
+        )
+        paid = np.full(len(unknown), self.typical_value if beyond is None else beyond)
+        order = np.argsort(state := np.append(owner, unknown), kind="stable")
+        moves, state = moves[order], state[order]
+        action = np.arange(len(state)) - np.searchsorted(state, state)
+        total = moves.sum(axis=1)  # summing many rows leaves more rounding than a model may have
+        transitions = Transitions(
+            pair_state=state,
+            pair_action=action,
+            first_outcome=moves.indptr,
+            next_state=moves.indices,
+            probability=moves.data / np.repeat(total, np.diff(moves.indptr)),
+            pair_reward=np.append(options @ reward, paid)[order],
+        )
+        return build_mdp(
+            transitions,
+            Labels.numbered("state", count + 1),
+            Labels.numbered("action", int(action.max()) + 1),
+            start=np.append(self.start, 0),
+            terminal=np.arange(count + 1) == count,
+            gamma=self.gamma,
+        )
+
+    @cached_property
+    def tolerance(self) -> float:
+        return 1e-7 * (float(abs(self.log.reward).max()) or 1.0)
+
+    def _graph(self, taken: Mask) -> Any:
+        """(S + 1, S + 1) the moves that some pairs can make."""
+        graph = self.by_state(taken.astype(float)) @ self.moves
+        graph.resize((self.n_states + 1, self.n_states + 1))
+        return graph
+
+    def _can_end(self, taken: Mask) -> Mask:
+        """(S,) the states from which some pairs lead to an ending, or out of the known states."""
+        return _reached(self._graph(taken).T, np.append(~self.known, True))[:-1]
+
+
+def typical_value(log: Log, gamma: float) -> float:
+    """The value of the model that takes every state for the same one."""
+    return float(log.reward.mean() / (1 - gamma * (1 - log.terminated.mean())))
+
+
+def fitted_mdp(fit: Fit) -> MDP:
+    """The fit with the log's own labels. An action never logged in a state is forbidden there."""
+    import polars as pl
+
+    log = fit.log
+    rows = pl.DataFrame(
+        {
+            "state": log.state,
+            "action": log.action,
+            "next_state": np.where(log.next_state < 0, log.state, log.next_state),
+            "probability": fit.share,
+            "reward": fit.share * log.reward,
+            "terminated": log.terminated,
+        }
+    ).filter(fit.known[log.state])
+    outcomes = (
+        rows.group_by("state", "action", "next_state", "terminated", maintain_order=True)
+        .sum()
+        .with_columns(pl.col("reward") / pl.col("probability"))
+    )
+    entered = np.bincount(fit.successor, minlength=fit.n_states + 1)[:-1] + fit.start > 0
+    unknown = np.flatnonzero(entered & ~fit.known)
+    exits = {"state": unknown, "action": np.bincount(log.action).argmax(), "next_state": unknown}
+    exits |= {"probability": 1.0, "reward": fit.typical_value, "terminated": True}
+    columns: dict[str, Any] = {
+        name: np.append(outcomes[name].to_numpy(), np.broadcast_to(value, len(unknown)))
+        for name, value in exits.items()
+    }
+    return build_mdp(
+        Transitions.from_rows(**columns),
+        log.states,
+        log.actions,
+        start=fit.start.copy(),
+        terminal=~entered & ~fit.known,
+        gamma=fit.gamma,
+        name=f"model of {log.name}",
+    )
+
+
+def _reached(graph: Any, sources: Mask) -> Mask:
+    """The nodes that can be reached from any of the sources, by way of one more node."""
+    count = len(sources)
+    joined = sparse.vstack([graph, sparse.csr_array(sources[None].astype(float))], "csr")
+    joined.resize((count + 1, count + 1))
+    found = breadth_first_order(joined, count, return_predecessors=False)
+    return np.bincount(found, minlength=count + 1)[:-1] > 0

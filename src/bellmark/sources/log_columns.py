@@ -1,0 +1,86 @@
+"""Which column of a log is which."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from bellmark.core.arrays import Indices
+from bellmark.core.errors import BellmarkError, suggestion
+from bellmark.model.labels import Labels
+from bellmark.sources.log import Field
+from bellmark.sources.table_labels import encode, label_texts, loose
+from bellmark.sources.table_reader import COMMON_ROLES, Table, name_key
+
+_OTHER_NAMES = {
+    "episode": "episode_id ep ep_id episode_number episode_index trajectory trajectory_id traj "
+    "traj_id session session_id",
+    "step": "step_id step_number step_index timestep",
+    "time": "t timestamp datetime date",
+    "action": "arm item item_id",
+    "reward": "click",
+    "truncated": "is_truncated trunc timeout timeouts timed_out cut_off censored",
+    "probability": "propensity propensity_score pscore action_prob action_probability "
+    "behavior_prob behaviour_prob behavior_probability behaviour_probability",
+    "gamma": "",
+}
+ROLES = {
+    role: (*COMMON_ROLES.get(role, ()), *_OTHER_NAMES.get(role, "").split())
+    for role in {**COMMON_ROLES, **_OTHER_NAMES}
+}
+_NEVER_STATE = ("episode", "action", "reward", "probability", "terminated", "truncated")
+
+
+def with_state(table: Table, stated: bool) -> Table:
+    """Unless it is `stated`, the state's fields are the columns X that have a twin next_X."""
+    keys = list(map(name_key, table.cells.header))
+    position = {key: at for at, key in enumerate(keys)}
+    barred = {at for role in _NEVER_STATE for at in table.roles.get(role, ())}
+    twins = {
+        at: position[f"next{key}"]
+        for at, key in enumerate(keys)
+        if f"next{key}" in position and at not in barred
+    }
+    own = list(table.roles.get("state", ()))
+    fields = own if stated or not twins.keys() >= {*own} else list(twins)
+    if not (fields and twins.keys() >= {*fields}):
+        return table
+    arrivals = [twins[at] for at in fields]
+    taken = {*fields, *arrivals}
+    roles = {
+        role: ats for role, ats in table.roles.items() if taken.isdisjoint(ats) or role == "step"
+    }
+    return replace(table, roles={**roles, "state": fields, "next_state": arrivals})
+
+
+def checked_labels(
+    table: Table, match_case: bool | None, kind: str, *roles: str
+) -> tuple[Labels, list[Indices]]:
+    """As `Table.labels`, but where two labels may be one misspelt, the user must say."""
+    labels, numbers = table.labels(kind, *roles, loosely=match_case is False)
+    if match_case is None and any(column.dtype == object for column in labels.columns.values()):
+        keys = loose(label_texts(labels))
+        for second in (~keys.is_first_distinct()).arg_true()[:1]:
+            first = int((keys == keys[second]).arg_true()[0])
+            raise BellmarkError(
+                f"Are {labels.text(first)!r} and {labels.text(second)!r} one {kind} or two? Say "
+                "--set match_case=false for one, or --set match_case=true for two."
+            )
+    return labels, numbers
+
+
+def spare_fields(table: Table, order: Indices, ignored: Sequence[str]) -> dict[str, Field]:
+    """The columns that play no role, but for those that tell of the next step."""
+    for name in ignored:
+        if name not in table.spare.values():
+            hint = suggestion(name, table.spare.values()) if table.spare else ""
+            raise BellmarkError(f"ignore: there is no spare column {name!r}. {hint}".strip())
+    fields = {}
+    for at, name in table.spare.items():
+        column = table.cells.columns[at]
+        is_plain = not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary)
+        if is_plain and name not in ignored and not name_key(name).startswith("next"):
+            column = column.to_physical() if column.dtype == pl.Duration else column
+            labels, codes = encode([column], guarded=table.cells.guarded, loosely=False)
+            fields[name] = labels, codes[order]
+    return fields

@@ -1,0 +1,143 @@
+"""A user's policy, laid over the states and pairs of a log."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bellmark.core.arrays import Floats, Indices, Mask
+from bellmark.core.errors import BellmarkError
+from bellmark.model.choose import ROW_SUM_TOLERANCE
+from bellmark.model.labels import Labels
+from bellmark.sources.log import Log
+from bellmark.sources.policy_table import POLICY_ROLES
+from bellmark.sources.table_labels import label_columns, label_texts, loose
+from bellmark.sources.table_reader import COMMON_ROLES, Table, name_key, open_table
+
+
+@dataclass(frozen=True)
+class LaidPolicy:
+    weights: Floats  # (pairs,); what a state's fall short of 1 goes to actions never logged there
+    silent: Mask  # (S,) the states that the policy leaves out
+    unlogged: pl.DataFrame | None = None  # those actions: state (a number), action, probability
+    example: str | None = None  # the likeliest of them, in words
+
+
+def lay_policy(log: Log, policy: Any) -> LaidPolicy:
+    """From a table or its path, (S,) actions or (S, A) probabilities by number, or "random"."""
+    if isinstance(policy, str) and policy == "random":
+        uniform = np.full(log.n_pairs, 1 / len(log.actions))
+        return LaidPolicy(uniform, np.zeros(len(log.states), bool))
+    roles = {f"field {name}": (f"state_{name}", name) for name in log.states.columns}
+    roles = {
+        role: names[:1] if name_key(names[1]) in ("action", "probability") else names
+        for role, names in roles.items()
+    }
+    with open_table(
+        _as_table(policy), roles | {"state": COMMON_ROLES["state"]} | POLICY_ROLES
+    ) as rows:
+        rows.require("action")
+        rows = rows.keeping(~rows.blank("action"))
+        rows.require("action")
+        state, of_log = _states(log, rows)
+        actions, (action,) = rows.labels("action", "action")
+        chance = _chances(rows, state)
+    given = pl.DataFrame({"state": state, "action": action, "chance": chance})
+    given = (
+        given.cast({"state": pl.Int64, "action": pl.Int64})
+        .group_by("state", "action", maintain_order=True)
+        .sum()
+    )
+    keys = {
+        "state": of_log[log.pair_state],
+        "action": _among(log.actions, actions)[log.pair_action],
+    }
+    logged = pl.DataFrame(keys).cast(pl.Int64)
+    weights = logged.join(given, on=list(keys), how="left", maintain_order="left")["chance"]
+    beyond = given.filter(pl.col("chance") > 0).join(logged, on=list(keys), how="anti")
+    unlogged = _in_log(log, beyond, of_log, actions)
+    silent = np.append(np.bincount(state, chance) == 0, True)[of_log]
+    return LaidPolicy(weights.fill_null(0).to_numpy(), silent, unlogged, _likeliest(log, unlogged))
+
+
+def _in_log(log: Log, beyond: pl.DataFrame, of_log: Indices, actions: Labels) -> pl.DataFrame:
+    """Rows of the policy, for each logged state that they speak of."""
+    acting = np.unique(log.pair_state)
+    states = pl.DataFrame({"logged": acting, "state": of_log[acting]})
+    rows = states.join(beyond, on="state").sort("logged", "action")
+    action = label_texts(actions).gather(rows["action"])
+    return rows.select(state="logged", action=action, probability="chance")
+
+
+def _likeliest(log: Log, unlogged: pl.DataFrame) -> str | None:
+    if unlogged.is_empty():
+        return None
+    visits = np.bincount(log.state)[unlogged["state"]] * unlogged["probability"].to_numpy()
+    state, action, _ = unlogged.row(int(visits.argmax()))
+    return f"action {action!r}" + f" in state {log.states.text(state)!r}" * (len(log.states) > 1)
+
+
+def _as_table(policy: Any) -> Any:
+    if isinstance(policy, str | os.PathLike | dict) or hasattr(policy, "columns"):
+        return policy
+    if hasattr(policy, "optimal_actions") or hasattr(policy, "verdict"):
+        return policy.table()
+    numbers = np.asarray(policy, object)
+    if numbers.ndim == 1:
+        return {"state": np.arange(len(numbers)), "action": numbers.tolist()}
+    if numbers.ndim != 2:
+        raise BellmarkError(
+            'A policy is a table or its path, a solution, "random", or where the log numbers its '
+            "states and actions from 0, an array of (S,) actions or (S, A) probabilities."
+        )
+    state, action = np.nonzero(numbers)
+    return {"state": state, "action": action, "probability": numbers[state, action].tolist()}
+
+
+def _states(log: Log, rows: Table) -> tuple[Indices, Indices]:
+    """The policy's own number for the state of each row, and for each state of the log, or -1."""
+    fields = [name for name in log.states.columns if f"field {name}" in rows]
+    if len(log.states) == 1 and not fields and "state" not in rows:
+        return np.zeros(len(rows), np.int64), np.zeros(1, np.int64)
+    if {*fields} >= {*log.own_fields}:
+        rows = rows.with_roles(state=[rows.roles[f"field {name}"][0] for name in fields])
+    elif "state" in rows:
+        fields = list(log.own_fields)
+    else:
+        raise BellmarkError(f"The policy must name each state, by {', '.join(log.own_fields)}.")
+    if "step" in rows:
+        raise BellmarkError("The policy has a step column, so add --fold step.")
+    written, (state,) = rows.labels("state", "state")
+    of_log = _among(Labels("state", {name: log.states.columns[name] for name in fields}), written)
+    if (of_log < 0).all():
+        raise BellmarkError(
+            f"None of the policy's states, such as {written.text(0)!r}, is in the log, whose "
+            f"states are like {label_columns(log.states).select(fields).row(0)}. Name them alike."
+        )
+    return state, of_log
+
+
+def _among(labels: Labels, known: Labels) -> Indices:
+    """Each label's number among the known ones, as written or else loosely; -1 if it has none."""
+    texts, names = label_texts(labels), label_texts(known)
+    found = pl.Series([None], dtype=pl.Int64).new_from_index(0, len(texts))
+    for own, other in (texts, names), (loose(texts), loose(names)):
+        once = other.is_unique()
+        places = own.replace_strict(other.filter(once), once.arg_true(), default=None)
+        found = found.fill_null(places.cast(pl.Int64))
+    return found.fill_null(-1).to_numpy()
+
+
+def _chances(rows: Table, state: Indices) -> Floats:
+    chance = rows.numbers("probability")[0] if "probability" in rows else np.ones(len(rows))
+    total = np.bincount(state, chance)[state]
+    for row in np.flatnonzero(chance < 0)[:1]:
+        raise BellmarkError(f"{rows.locate(row)}the probability {chance[row]:g} is negative.")
+    for row in np.flatnonzero((total > 0) & (abs(total - 1) > ROW_SUM_TOLERANCE))[-1:]:
+        raise BellmarkError(
+            f"{rows.locate(row)}the probabilities of this state sum to {total[row]:.7g}, not 1. "
+            "Give each state one row, or rows whose probability column sums to 1."
+        )
+    return chance / np.where(total > 0, total, 1)
