@@ -5,7 +5,6 @@ optimal in the states that it reaches, so a tie is no change. Between two values
 the next solve is where the two policies are worth the same, until both are optimal at one value.
 """
 
-import heapq
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ from bellmark.core.arrays import Mask
 from bellmark.model.mdp import MDP
 
 MOST_LOCATED = 300
-FEW_STATES = 12  # that differ; with more, halving a span is cheaper than finding where they cross
+FEW_STATES = 3  # that differ; with more, halving a span is cheaper than finding where they cross
 RESOLUTION = 1e-10
 
 
@@ -79,17 +78,16 @@ class Search:
         for _ in range(5 * thorough):
             self.grid += map(self._sample, sorted(set(self._near_misses())))
             self.grid.sort(key=lambda sample: sample.at)
-        ticket = itertools.count()
-        queue = [(-span.cost, next(ticket), span) for span in self._coarse()]
-        heapq.heapify(queue)
-        found: list[Span] = []
-        while queue and self._spent < self.effort and len(found) < MOST_LOCATED:
-            for part in self._split(heapq.heappop(queue)[2]):
-                if part.located:
-                    found.append(part)
-                else:
-                    heapq.heappush(queue, (-part.cost, next(ticket), part))
-        return sorted(found + [span for *_, span in queue], key=lambda span: span.low.at)
+        waiting, found = list(self._coarse()), list[Span]()
+        parts: list[Span] = []
+        while (parts or waiting) and self._spent < self.effort and len(found) < MOST_LOCATED:
+            # The costliest span is followed down to one change before the next is begun.
+            span = max(parts or waiting, key=lambda span: span.cost)
+            (parts or waiting).remove(span)
+            waiting, parts = waiting + parts, list(self._split(span))
+            if parts and parts[0].located:
+                found.append(parts.pop())
+        return sorted(found + waiting + parts, key=lambda span: span.low.at)
 
     def differing(self, below: Mask, above: Mask) -> Mask:
         """(S,) the states that both policies reach, and where they act differently."""

@@ -75,14 +75,15 @@ def _paying_loop(task: Task, mdp: MDP, taken: Mask, missed: Floats) -> Fault | N
 
 def _lingers(task: Task, taken: Mask, start: int, lap: list[int], misses: bool) -> bool:
     """Whether a lap that chance or a deadline will break is taken in place of finishing."""
-    if not task.can_finish[task.mdp.successor[lap[-1]]] and not misses:
+    if misses and task.mdp.goal is not None:
+        return True
+    if not task.can_finish[task.mdp.successor[lap[-1]]]:
         return False
     if (task.mdp.probability[lap] == 1).all():
         return True
-    if task.mdp.goal is None:
-        return False
-    quickest = task.lengths(task.surest.taken)[start]
-    return bool(task.lengths(taken)[start] > quickest * (1 if misses else LINGERS))
+    return task.mdp.goal is not None and bool(
+        task.lengths(taken)[start] > LINGERS * task.lengths(task.surest.taken)[start]
+    )
 
 
 def _miss(task: Task, mdp: MDP, plan: Plan, taken: Mask, missed: Floats) -> Fault | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.auditing.plans import Plan, from_start, return_of, shortfall, stake_of
+from bellmark.auditing.plans import Plan, from_start, precision, return_of, shortfall, stake_of
 from bellmark.auditing.task import Task
 from bellmark.core.arrays import Floats, Indices
 from bellmark.core.finding import Finding
@@ -37,7 +37,8 @@ def fragility(task: Task, plan: Plan, radius: float) -> tuple[Robustness, Findin
     if chain.n_outcomes == chain.n_pairs:  # nothing is left to chance
         values = plan.values
     else:
-        values = evaluate(chain, "random", robust=radius).values
+        tolerance = 100 * precision(chain)
+        values = evaluate(chain, "random", robust=radius, tolerance=tolerance).values
     worst = min(from_start(chain, values), plan.start_value)
     summary = Robustness(radius=radius, stated_return=plan.start_value, worst_return=worst)
     loss, stake = shortfall(plan.start_value, worst, 1e-6), stake_of(task.mdp, plan.taken)

@@ -13,6 +13,7 @@ from bellmark.auditing.plans import (
     reached_pairs,
     return_of,
     shortfall,
+    trimmed,
     typical_reward,
     values_of,
 )
@@ -120,7 +121,7 @@ class Twins:
             owing = np.append(state_totals(meant, owed) > 0, False)
             settles = expected(meant, meant.per_outcome(owed) * 1.0 - owing[meant.successor])
             spite = spite + 1e4 * typical_reward(meant) * settles
-        worst, taken = best_among(paying_pairs(meant, spite), reached_pairs(meant, tied))
+        worst, taken = best_among(paying_pairs(meant, spite), trimmed(meant, tied))
         return taken, -np.inf if worst.start_value == np.inf else return_of(meant, taken)
 
     def loss_of(self, achieved: float) -> float:

@@ -103,6 +103,14 @@ def reached_pairs(mdp: MDP, allowed: Mask) -> Mask:
     return allowed & reachable(Rows.of(mdp).keeping(allowed), mdp.start > 0)[mdp.pair_state]
 
 
+def trimmed(mdp: MDP, allowed: Mask) -> Mask:
+    """The allowed pairs that can be reached, so that a loop elsewhere is no obstacle at gamma 1.
+
+    A model with no ending is left whole: the planner's quick methods for those need every state.
+    """
+    return reached_pairs(mdp, allowed) if mdp.has_ending else allowed
+
+
 def best_among(mdp: MDP, allowed: Mask) -> tuple[Plan, Mask]:
     """The best plan of the allowed pairs alone, and its policy among all pairs."""
     plan, taken = best_plan(keeping(mdp, allowed)), np.zeros(mdp.n_pairs, bool)

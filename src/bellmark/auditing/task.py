@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from bellmark.auditing.plans import Plan, best_plan, values_of
+from bellmark.auditing.plans import Plan, best_plan, trimmed, values_of
 from bellmark.core.arrays import Floats, Mask
 from bellmark.core.errors import BellmarkError
 from bellmark.model.altering import expected, keeping, paying_pairs
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import state_totals
 from bellmark.model.rows import Rows
-from bellmark.model.structure import reachable, reaching
+from bellmark.model.structure import reaching
 from bellmark.model.unrolling import unrolled
 
 MOST_STEPWISE = 50_000_000  # transitions, counting each once for every step of a horizon
@@ -33,7 +33,7 @@ def timeless(mdp: MDP) -> MDP:
 @dataclass(frozen=True, eq=False)
 class Task:
     original: MDP
-    mdp: MDP  # with no horizon, and no pairs in the states that cannot be reached
+    mdp: MDP  # with no horizon, and trimmed to what can be reached
     ends: Mask  # (outcomes,) real endings, as opposed to the deadline
     finishes: Mask  # (outcomes,) those that reach a goal or, if there is none, end without harm
 
@@ -41,7 +41,7 @@ class Task:
     def of(cls, original: MDP) -> "Task":
         mdp = timeless(original)
         if not original.horizon:
-            mdp = keeping(mdp, reachable(Rows.of(mdp), mdp.start > 0)[mdp.pair_state])
+            mdp = keeping(mdp, trimmed(mdp, np.ones(mdp.n_pairs, bool)))
         return cls.in_model(original, mdp)
 
     @classmethod

@@ -110,18 +110,19 @@ def _iterate(
 ) -> tuple[Floats, float, float]:
     """Values under the last rows tried, their error, and how far a backup would lower them."""
     chances = mdp.probability if guess is None else respond(mdp, radius, guess).chances
+    before = np.full(mdp.n_states + 1, np.inf)
     while True:
         model = with_chances(mdp, chances)
-        values, _, error = policy_values(model, weights, tolerance / min(steps, 1e3))
-        reply = respond(mdp, radius, values)
+        values, _, error = policy_values(model, weights, tolerance / 4)
+        reply, finite = respond(mdp, radius, values), np.isfinite(values)
         held = model.pair_reward + mdp.gamma * expected(model, values[model.successor])
-        worse = reply.q < held - 2 * reply.rounding - 2 * error
-        finite = np.isfinite(values[:-1])
-        fall = values[:-1][finite] - state_totals(mdp, weights * reply.q)[finite]
-        residual = float(fall.max(initial=0)) + reply.rounding
-        if not worse.any() or residual * steps <= tolerance:
+        worse = reply.q < held - 2 * reply.rounding
+        backed_up = np.append(state_totals(mdp, weights * reply.q), 0)
+        residual = float((values[finite] - backed_up[finite]).max()) + reply.rounding
+        stalled = not (values < before - 2 * error).any()  # only rounding is left to exploit
+        if stalled or not worse.any() or residual * steps <= tolerance:
             return values, error, residual
-        chances = np.where(mdp.per_outcome(worse), reply.chances, chances)
+        chances, before = np.where(mdp.per_outcome(worse), reply.chances, chances), values
 
 
 def _most_steps(mdp: MDP, weights: Floats, radius: float) -> float:
