@@ -42,7 +42,8 @@ def test_a_report_is_what_the_run_printed(command):
 )
 def test_the_advised_command_gives_the_advised_figures(command, problem):
     Path("my maze.toml").write_text(
-        'map = "S.t.\\n....\\n....\\n...G"\n[cells]\nG = {reward=20, ends=true}\nt = {reward=2, ends=true}'
+        'map = "S.t.\\n....\\n....\\n...G"\n[cells]\n'
+        "G = {reward=20, ends=true}\nt = {reward=2, ends=true}"
     )
     line = STUCK.replace("jackpot", problem) + " --advise"
     advice = command(f"{line} --json")["advice"]
@@ -66,7 +67,7 @@ def test_commas_sweep_a_problems_settings_unless_the_setting_is_a_list(command):
     "line",
     [
         "jackpot --baseline policy.csv",
-        "jackpot --baseline policy.csv --learner q-learning,expected-sarsa --epsilon 0.1,linear:1:0",
+        "jackpot --baseline policy.csv --learner q-learning,sarsa --epsilon 0.1,linear:1:0",
         "jackpot trap --epsilon 0.1,0.5",
         "jackpot --gamma 0.5,0.9",
     ],

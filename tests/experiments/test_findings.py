@@ -79,6 +79,11 @@ def test_the_gap_splits_exactly_and_the_states_account_for_all_of_the_loss(gamma
     assert arm.loss.sum() == pytest.approx(arm.gap.greedy) and arm.gap.greedy > 0.001
 
 
+def test_the_states_account_for_the_loss_in_a_wide_model_too():
+    [arm] = bm.run(bm.load("garnet", states=1000), steps=1000, seeds=2).arms
+    assert arm.loss.sum() == pytest.approx(arm.gap.greedy, rel=1e-7)
+
+
 def test_a_greedy_learner_on_the_spine_never_tries_the_pit():
     arm = learn("spine", 500, 0.5, 0, seeds=1000)
     [(code, evidence)] = found(arm).items()

@@ -159,6 +159,21 @@ def test_another_experiment_is_refused(reward, keywords, cause, tmp_path):
     assert contents(tmp_path) == before
 
 
+def test_a_run_stops_if_another_takes_over_its_directory(tmp_path, monkeypatch):
+    run_seeds, out = trainer.run_seeds, tmp_path / "out"
+
+    def replaced_meanwhile(*arguments):
+        shutil.rmtree(out)
+        shutil.copytree(VERSION_1, out)
+        return run_seeds(*arguments)
+
+    monkeypatch.setattr(trainer, "run_seeds", replaced_meanwhile)
+    with pytest.raises(bm.BellmarkError, match="taken over"):
+        bm.run(bm.load("spine"), episodes=5, out=out)
+    assert bm.open_run(out).subject.name == "jackpot"
+    assert not (out / "pieces").exists()
+
+
 def test_a_learner_whose_code_has_changed_is_refused(tmp_path):
     source = (
         "import bellmark as bm\nclass Mine(bm.QLearning):\n    def step_cost(self): return {}\n"

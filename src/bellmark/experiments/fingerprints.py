@@ -11,6 +11,7 @@ from types import CodeType
 import numpy as np
 
 import bellmark
+from bellmark.core.plain import plain
 from bellmark.learning.plan import Plan
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
@@ -25,19 +26,19 @@ _ARRAYS = (
     "successor",
     "outcome_reward",
     "start",
-    "goal",
     "reward_noise",
     "reward_spread",
 )
 
 
 def problem_fingerprint(problem: MDP | BlackBox) -> str:
-    """Of a model's numbers. A black box has only its name and settings to show."""
-    question = problem.gamma, problem.max_steps, problem.horizon
+    """Of a model's numbers and labels. A black box has only its name and settings to show."""
+    labels = [*problem.states.columns.values(), *problem.actions.columns.values()]
+    parts: list[object] = [problem.gamma, problem.max_steps, problem.horizon, problem.goal]
+    parts += [[*map(str, column)] if column.dtype == object else column for column in labels]
     if isinstance(problem, BlackBox):
-        named = problem.name, problem.n_states, problem.n_actions, sorted(problem.settings)
-        return _digest([*named, *question, problem.goal])
-    return _digest([*question, *(getattr(problem, name) for name in _ARRAYS)])
+        return _digest([*parts, problem.name, sorted(plain(problem.settings).items())])
+    return _digest([*parts, *(getattr(problem, name) for name in _ARRAYS)])
 
 
 def learner_fingerprint(plan: Plan) -> str:
@@ -45,7 +46,7 @@ def learner_fingerprint(plan: Plan) -> str:
     parts: list[object] = [plan.recorded]
     for kind in users_classes(plan):
         for method in vars(kind).values():
-            parts.extend(_instructions(getattr(method, "__code__", None)))
+            parts.extend(_instructions(method.__code__) if hasattr(method, "__code__") else ())
         file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
         parts.append(file.read_bytes() if file.is_file() else None)
     return _digest(parts)
@@ -70,7 +71,9 @@ def _instructions(code: object) -> Iterator[object]:
     if isinstance(code, CodeType):
         yield code.co_code, code.co_names
         for constant in code.co_consts:
-            yield from _instructions(constant) if isinstance(constant, CodeType) else [constant]
+            yield from _instructions(constant)
+    else:  # a set's order differs from one process to the next
+        yield sorted(map(repr, code)) if isinstance(code, frozenset) else code
 
 
 def _digest(parts: Iterable[object]) -> str:

@@ -70,7 +70,7 @@ def take_steps(
     multiple of that lap, and they are summed at once. If a long run is still left after `patience`
     multiplications, it gives up and sets the length to -1.
     """
-    first, count = chain[0], len(chain[3])
+    first, count, edges = chain[0], len(chain[3]), _edges(chain)
     now, after, saved, lap = np.zeros(count + 1), np.zeros(count + 1), np.zeros(count), np.zeros(4)
     for at in range(len(shares)):
         now[at] = shares[at]
@@ -80,7 +80,7 @@ def take_steps(
         if patience < 0 and time > LONG_RUN // 4 and steps - time > LONG_RUN:
             totals[2] = -1.0
             return
-        paid, moved, won, mass, low, high = _step(chain, now, after, low, high)
+        paid, moved, won, mass, low, high = _step(chain, edges, now, after, low, high)
         for figure, amount in enumerate((discount * paid, paid, moved, won)):
             totals[figure] += amount
             lap[figure] += amount
@@ -104,28 +104,55 @@ def take_steps(
             lap[0] = lap[1] = lap[2] = lap[3] = 0.0
 
 
-@inline(**LEAN)
+@inline
+def _edges(chain: tuple[Array, ...]) -> tuple[Array, ...]:
+    """Each edge's state and target, with the end last; each state's least and greatest target."""
+    first, successor, count = chain[0], chain[1], len(chain[3])
+    source, target = np.empty(len(successor), np.uint32), np.empty(len(successor), np.uint32)
+    least, most = np.empty(count, np.int32), np.zeros(count, np.int32)
+    for state in range(count):
+        least[state] = count
+        for edge in span(first, state):
+            other = min(signed(successor[edge]), count)
+            source[edge], target[edge] = state, other
+            if other < count:
+                least[state], most[state] = min(least[state], other), max(most[state], other + 1)
+    return source, target, least, most
+
+
+@kernel(_nrt=False, fastmath={"contract", "reassoc"})
 def _step(
-    chain: tuple[Array, ...], now: Floats, after: Floats, low: int, high: int
+    chain: tuple[Array, ...],
+    edges: tuple[Array, ...],
+    now: Floats,
+    after: Floats,
+    low: int,
+    high: int,
 ) -> tuple[float, float, float, float, int, int]:
-    """Move the mass on states `low:high` into `after`. Returns four sums and its new range."""
-    first, successor, chance, reward, success = chain
-    end = len(reward)
+    """Move the mass on states `low:high` into `after`. Returns four sums and its new range.
+
+    Every loop is flat and has no branch, so that all but the one over edges become vector code.
+    """
+    (first, _, chance, reward, success), (source, target, least, most) = chain, edges
+    for edge in range(np.uint64(first[low]), np.uint64(first[high])):
+        after[target[edge]] += now[source[edge]] * chance[edge]
     paid = moved = won = mass = 0.0
-    least, most = end, 0
+    begin, end = np.int32(len(reward)), np.int32(0)
     for state in range(np.uint64(low), np.uint64(high)):
         here, now[state] = now[state], 0.0
-        if here > 1e-200 and first[state] < first[state + ONE]:
-            paid, won = paid + here * reward[state], won + here * success[state]
-            moved += here
-            for edge in span(first, state):
-                other = signed(successor[edge])
-                if other < end:
-                    after[np.uint64(other)] += here * chance[edge]
-                    least, most = min(least, other), max(most, other + 1)
-    for state in range(np.uint64(least), np.uint64(max(most, least))):
+        paid, won = paid + here * reward[state], won + here * success[state]
+        moved += here if first[state] < first[state + ONE] else 0.0
+    for state in range(np.uint64(low), np.uint64(high)):
+        begin, end = min(begin, least[state]), max(end, most[state])
+    low, high = signed(min(begin, end)), signed(end)
+    for state in range(np.uint64(low), np.uint64(high)):
+        after[state] = after[state] if after[state] > 1e-200 else 0.0  # denormals are slow
         mass += after[state]
-    return paid, moved, won, mass, least, max(most, least)
+    while low < high and after[low] == 0:
+        low += 1
+    while low < high and after[high - 1] == 0:
+        high -= 1
+    return paid, moved, won, mass, low, high
 
 
 @inline(**LEAN)

@@ -12,6 +12,9 @@ from bellmark.model.rows import Rows, span
 from bellmark.planning.backup import leak_of
 from bellmark.planning.linear import LinearSystem
 
+WIDE = 1e7  # multiplications to eliminate a chain's states; so wide a chain usually mixes fast
+MIXING_STEPS = 200
+
 
 def endless_states(mdp: MDP, weights: Floats) -> Indices:
     """For (N, pairs) policies: a state of a loop that each may enter and never leave, or -1."""
@@ -37,13 +40,45 @@ def state_losses(truth: Yardsticks, weights: Floats, shortfall: float, endless: 
     unbounded = endless and mdp.gamma == 1
     leak = 1 / (mdp.max_steps + 1) if unbounded else leak_of(mdp.gamma)
     occupancy = np.zeros(mdp.n_states)
-    occupancy[states] = LinearSystem(chain, leak).visits(mdp.start[states]).clip(0)
+    occupancy[states] = _occupancy(chain, leak, mdp.start[states]).clip(0)
     cost = np.nan_to_num(truth.shortfall, posinf=shortfall).clip(0)
     losses = occupancy * state_totals(mdp, weights * cost)
     if not unbounded:
         return losses
     shares = losses if losses.sum() > 1e-6 * shortfall else occupancy * ~mdp.terminal
     return shares * (shortfall / shares.sum())
+
+
+def _occupancy(chain: Rows, leak: float, start: Floats) -> Floats:
+    system, total = LinearSystem(chain, leak), np.zeros(len(start))
+    graph = chain.first_edge, chain.successor, chain.probability
+    if system.work > WIDE and _until_mixed(*graph, 1 - leak, np.append(start, 0), total):
+        return total
+    return system.visits(start)
+
+
+@kernel
+def _until_mixed(
+    first: Indices, successor: Indices, chance: Floats, gamma: float, now: Floats, total: Floats
+) -> bool:
+    """Add up the visits step by step. Once a step only scales them, the rest is a geometric sum."""
+    count = len(total)
+    for _ in range(MIXING_STEPS):
+        after, before, kept, change = np.zeros(count + 1), 0.0, 0.0, 0.0
+        for state in range(count):
+            for edge in span(first, state):
+                after[successor[edge]] += gamma * now[state] * chance[edge]
+        for state in range(count):
+            before, kept = before + now[state], kept + after[state]
+        for state in range(count):
+            change += abs(after[state] - now[state] * kept / before)
+        mixed = change < 1e-11 * (before - kept)
+        for state in range(count):
+            total[state] += now[state] * (before / (before - kept) if mixed else 1.0)
+        if mixed:
+            return True
+        now = after
+    return False
 
 
 @kernel

@@ -38,6 +38,7 @@ _SCRATCH = re.compile(r"\.[0-9a-f]{32}\.(json|parquet)")  # left by a kill in mi
 class Directory:
     def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
         self.path, self._manifest = path, manifest
+        self._stamp: object = None  # of the manifest, when it was last found to be ours
         self._pieces: dict[str, dict[range, Path]] = {}
         for file in (path / PIECES).glob("*.parquet"):
             if named := _PIECE.fullmatch(file.name):
@@ -95,11 +96,13 @@ class Directory:
         return found
 
     def save_piece(self, job: str, numbers: range, records: Records, seconds: float) -> None:
+        self._check_still_ours()
         name = f"{job}.{numbers.start}-{numbers.stop}.parquet"
         write_piece(self.path / PIECES / name, records, seconds)
 
     def finish(self, result: RunResult) -> None:
         """The manifest comes last, and the pieces go only once it is there."""
+        self._check_still_ours()
         for name, table in result_tables(result):
             with durably(self.path / name) as file:
                 table.write_parquet(file)
@@ -112,11 +115,25 @@ class Directory:
         with durably(self.path / MANIFEST) as file:
             file.write(json.dumps(manifest, indent=1, allow_nan=False).encode())
 
+    def _check_still_ours(self) -> None:
+        """Another run may have been begun here since, if the directory was emptied meanwhile."""
+        stamp = _stamp(self.path / MANIFEST)
+        if (
+            stamp != self._stamp
+            and read_manifest(self.path)["experiment"] != self._manifest["experiment"]
+        ):
+            raise BellmarkError(f"Another run has taken over {self.path}, so this one stops.")
+        self._stamp = stamp
+
     def _tidy(self) -> None:
         shutil.rmtree(self.path / PIECES, ignore_errors=True)
         for file in self.path.iterdir():
             if _SCRATCH.fullmatch(file.name):
                 file.unlink(missing_ok=True)
+
+
+def _stamp(file: Path) -> object:
+    return file.is_file() and file.stat().st_mtime_ns
 
 
 def _experiment(designs: Sequence[Design]) -> dict[str, Any]:
@@ -145,7 +162,10 @@ def _experiment(designs: Sequence[Design]) -> dict[str, Any]:
 def _check_same(
     out: FilePath, manifest: Mapping[str, Any], experiment: Any, versions: Mapping[str, str]
 ) -> None:
-    differences = list(_differences(manifest["experiment"], experiment, ""))
+    there = manifest["experiment"]
+    differences = list(_differences(there, experiment, ""))
+    if not any(_differences(_unnamed(there), _unnamed(experiment), "")):
+        differences = []
     if manifest["result"] is None:  # another release may draw other numbers
         differences += [
             f"it was begun with {name} {manifest['versions'].get(name)}, not {versions.get(name)}"
@@ -157,6 +177,12 @@ def _check_same(
             f"{out} holds another run, and is left as it is: {differences[0]}. Give a new "
             "directory, or repeat the command that made it."
         )
+
+
+def _unnamed(experiment: Mapping[str, Any]) -> dict[str, Any]:
+    """A problem is known by its fingerprint, by whatever path or settings it was reached."""
+    problems = [each | {"name": None, "settings": None} for each in experiment["problems"]]
+    return {**experiment, "problems": problems}
 
 
 def _differences(there: Any, here: Any, where: str) -> Iterator[str]:
