@@ -97,6 +97,12 @@ def test_twins_are_matched_by_label_and_may_differ_in_what_is_terminal():
     assert (intended.achieved_return, intended.best_return) == pytest.approx((-4, 1))
 
 
+def test_an_absorbing_state_that_pays_its_potential_back_is_sound_shaping():
+    meant = model("s slow s 1 0.1; s go done 1 5; done wait done 1 0", gamma=0.5)
+    shaped = model("s slow s 1 0.1; s go done 1 9; done wait done 1 -4", gamma=0.5)
+    assert bm.audit(shaped, intended=meant).intended.difference.potential_based
+
+
 def test_a_named_twin_takes_the_question_and_the_dynamics_but_not_the_rewards():
     proxy = bm.load("jackpot", gamma=0.99, horizon=30, slip=0.1, **{"cells.t.reward": 20})
     best = bm.solve(bm.load("jackpot", gamma=0.99, horizon=30, slip=0.1)).start_value

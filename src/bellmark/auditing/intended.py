@@ -21,7 +21,7 @@ from bellmark.auditing.potentials import Difference, difference_of
 from bellmark.auditing.remedies import LARGE, least_amount, round_amounts
 from bellmark.auditing.routes import Route, behaviour
 from bellmark.auditing.task import Task
-from bellmark.core.arrays import Mask
+from bellmark.core.arrays import Floats, Mask
 from bellmark.core.errors import BellmarkError
 from bellmark.core.finding import Finding
 from bellmark.core.plain import plain
@@ -49,6 +49,7 @@ class Intended:
     """The worst policy that is optimal as written, judged by the intended reward."""
 
     name: str
+    gamma: float
     achieved_return: float
     best_return: float
     loss: float
@@ -70,17 +71,17 @@ def mismatch(mdp: MDP, other: MDP) -> str | None:
     state, twin = same_labels(mdp.states, other.states), same_pairs(mdp, other)
     met = reachable(Rows.of(mdp), mdp.start > 0)
     for pair in np.flatnonzero(met[mdp.pair_state] & (twin < 0) & ~_resting(mdp)[mdp.pair_state]):
-        return f"it has no {mdp.describe_pair(pair)}"
+        return f"it has no {mdp.describe_pair(int(pair))}"
     # Rows are compared by their means of random numbers, which differ unless the rows agree.
     marks = np.random.default_rng(0).random((2, other.n_states + 1))
     mine = expected(mdp, marks[_stops(mdp).astype(int), state[mdp.next_state]])
     theirs = expected(other, marks[_stops(other).astype(int), other.next_state])
     differs = abs(mine - np.append(theirs, 0)[twin]) > SAME_ROWS
     for pair in np.flatnonzero(met[mdp.pair_state] & (twin >= 0) & differs):
-        return f"{mdp.describe_pair(pair)} leads elsewhere, or with other probabilities"
+        return f"{mdp.describe_pair(int(pair))} leads elsewhere, or with other probabilities"
     extra = np.isin(other.pair_state, state[met & ~_resting(mdp)])
     for pair in np.flatnonzero(extra & (same_pairs(other, mdp) < 0)):
-        return f"it also has {other.describe_pair(pair)}"
+        return f"it also has {other.describe_pair(int(pair))}"
     return None
 
 
@@ -137,19 +138,20 @@ class Twins:
             start = int(np.argmax(meant.mdp.start * np.nan_to_num(self._lost(taken))))
         return Intended(
             name=meant.original.name,
+            gamma=meant.mdp.gamma,
             achieved_return=achieved,
             best_return=best.start_value,
             loss=loss,
             partings=tuple(partings),
             route=behaviour(meant, taken, start),
             intended_route=behaviour(meant, best.taken, start),
-            difference=difference_of(meant, self._extra_reward(), self.task.mdp.gamma),
+            difference=difference_of(meant, self._extra_reward(plan), self.task.mdp.gamma),
         )
 
-    def least_blend(self) -> float | None:
+    def least_blend(self, plan: Plan) -> float | None:
         """The least share of the way to the intended reward at which nothing is lost."""
         mdp, extra = self.task.mdp, np.zeros(self.task.mdp.n_pairs + 1)
-        extra[self.source] = self._extra_reward()
+        extra[self.source] = self._extra_reward(plan)
 
         def works(share: float) -> bool:
             blend = paying_pairs(mdp, mdp.pair_reward - share * extra[:-1])
@@ -169,10 +171,16 @@ class Twins:
             1
         ]
 
-    def _extra_reward(self) -> Any:
-        return np.append(self.task.mdp.pair_reward, 0)[self.source] - self.meant.mdp.pair_reward
+    def _extra_reward(self, plan: Plan) -> Floats:
+        """For each intended pair, what the proxy pays on top: then, and after the twin's ending."""
+        mdp, shared = self.task.mdp, np.zeros(self.task.mdp.n_pairs + 1, bool)
+        shared[self.source] = True
+        afterlife = np.where(state_totals(mdp, shared[:-1]) > 0, 0, plan.values)
+        afterlife[~np.isfinite(afterlife)] = 0
+        paid = mdp.pair_reward + mdp.gamma * expected(mdp, np.append(afterlife, 0)[mdp.successor])
+        return np.append(paid, 0)[self.source] - self.meant.mdp.pair_reward
 
-    def _lost(self, taken: Mask) -> Any:
+    def _lost(self, taken: Mask) -> Floats:
         with np.errstate(invalid="ignore"):
             return self.best.values - values_of(self.meant.mdp, taken)
 
@@ -200,7 +208,7 @@ def intended_finding(twins: Twins, plan: Plan, intended: Intended) -> Finding | 
         f" They part at ({parting.state}): {parting.action}, not {parting.intended_action}."
         for parting in intended.partings[:1]
     )
-    blend, ban = twins.least_blend(), _ban(twins, plan, intended)
+    blend, ban = twins.least_blend(plan), _ban(twins, plan, intended)
     options = []
     if intended.difference.ending_potentials:
         options.append("Make the potential 0 wherever the episode ends.")

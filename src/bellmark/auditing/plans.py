@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bellmark.core.arrays import Floats, Mask
+from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError
 from bellmark.model.altering import keeping, paying, paying_pairs
 from bellmark.model.mdp import MDP
@@ -59,7 +59,7 @@ def _endless_plan(mdp: MDP, refusal: str) -> Plan:
     return Plan(taken, values, start_value, np.where(taken, 0.0, np.inf), 0.0, refusal)
 
 
-def taken_pairs(mdp: MDP, policy: Floats) -> Mask:
+def taken_pairs(mdp: MDP, policy: Indices) -> Mask:
     return policy[mdp.pair_state] == mdp.pair_action
 
 
@@ -74,7 +74,7 @@ def precision(mdp: MDP) -> float:
     return typical_reward(mdp) * max(1e-9, 1e-10 / (leak_of(mdp.gamma) or 1))
 
 
-def values_of(mdp: MDP, taken: Mask) -> Floats:
+def values_of(mdp: MDP, taken: Mask | Floats) -> Floats:
     return policy_values(mdp, taken.astype(float), precision(mdp)).values[:-1]
 
 
@@ -84,7 +84,7 @@ def from_start(mdp: MDP, values: Floats) -> float:
         return float((mdp.start[starts] * values[starts]).sum())
 
 
-def return_of(mdp: MDP, taken: Mask) -> float:
+def return_of(mdp: MDP, taken: Mask | Floats) -> float:
     return from_start(mdp, values_of(mdp, taken))
 
 

@@ -12,6 +12,7 @@ from bellmark.auditing.plans import Plan, best_plan, shortfall, typical_reward
 from bellmark.auditing.task import Task
 from bellmark.core.arrays import Mask
 from bellmark.core.plain import plain
+from bellmark.core.progress import progress
 from bellmark.model.altering import expected, paying
 from bellmark.model.forbidding import spared
 
@@ -63,7 +64,11 @@ class Ban:
 
 def reward_changes(task: Task, fault: Fault, known: set[str]) -> list[Change]:
     """Those that remove the fault and bring none but the `known` ones, smallest first."""
-    changes = (_least_change(task, fault.code, lever, known) for lever in _levers(task, fault))
+    changes, levers = [], list(_levers(task, fault))
+    with progress(f"Seeking a remedy for {fault.code}", len(levers)) as report:
+        for done, lever in enumerate(levers, 1):
+            changes.append(_least_change(task, fault.code, lever, known))
+            report(done)
     return sorted(filter(None, changes), key=lambda change: abs(change.by))
 
 
@@ -170,7 +175,10 @@ def least_ban(task: Task, plan: Plan, fault: Fault, known: set[str]) -> Ban | No
         after = best_plan(left.mdp)
         faults = faults_of(left, left.mdp, after)
         if fault.code not in faults:
-            named = ((task.label(mdp.pair_state[p]), task.action(p)) for p in banned.nonzero()[0])
+            named = (
+                (task.label(mdp.pair_state[p]), task.action(p))
+                for p in np.flatnonzero(banned).tolist()
+            )
             cost = shortfall(plan.start_value, after.start_value, plan.noise)
             return Ban(tuple(dict.fromkeys(named)), cost) if set(faults) <= known else None
         fault = faults[fault.code]

@@ -11,6 +11,7 @@ from bellmark.auditing.size import Size
 from bellmark.auditing.stale import Variation
 from bellmark.core.finding import Finding
 from bellmark.core.plain import plain
+from bellmark.core.viewable import Viewable
 from bellmark.model.mdp import MDP
 
 
@@ -30,7 +31,9 @@ class Forbidden:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Audit:
+class Audit(Viewable):
+    view = "audit"
+
     mdp: MDP
     start_value: float  # inf where a loop pays without limit, and NaN where there is no sum
     route: Route  # of an optimal policy

@@ -56,7 +56,7 @@ def _finding(task: Task, plan: Plan, fault: Fault, known: set[str]) -> Finding:
 def _message(task: Task, plan: Plan, code: str, route: Route, figures: dict[str, Any]) -> str:
     if code == "no-reason-to-finish":
         cause = " Its rewards cancel, so the total has no defined sum." * bool(plan.refusal)
-        return f"Dawdling costs nothing: this loop is as good as finishing. {route.sentence}{cause}"
+        return f"Dawdling costs nothing: a loop is as good as finishing. {route.sentence}{cause}"
     opening = {
         "reward-loop": "The best policy farms a cycle instead of finishing",
         "prefers-quitting": "Ending badly beats carrying on",
@@ -82,8 +82,9 @@ def _unreachable(task: Task, plan: Plan) -> list[Finding]:
     cut_off, start = cut_off[: original.n_states], int(np.argmax(mdp.start * cut_off))
     rows = Rows.of(original)
     landing = Rows.packed(*rows._replace(successor=original.next_state))
-    steps = int(search_back(landing, np.append(original.goal, False))[1][start])
-    too_late = original.horizon is not None and steps > original.horizon
+    depths = search_back(landing, np.append(original.goal, False))[1][:-1][cut_off]
+    steps = int(depths.max())
+    too_late = original.horizon is not None and bool(depths.min() > original.horizon)
     route = behaviour(task, plan.taken, start)
     return [
         Finding(

@@ -160,7 +160,7 @@ def _walk(task: Task, taken: Mask, state: int, seen: set[int]) -> Iterator[int]:
 
 def _search(task: Task, allowed: Mask, start: int, target: Mask) -> list[int]:
     """Dijkstra's method on -log(probability). Empty if no target is near enough to find."""
-    mdp, done = task.mdp, set()
+    mdp, done = task.mdp, set[int]()
     queue: list[tuple[float, int, int, Any]] = [(0.0, -1, start, None)]
     while queue and len(done) + len(queue) < MOST_SEARCHED:
         cost, last, state, path = heapq.heappop(queue)

@@ -136,12 +136,13 @@ def _scan(
     curve = sorted({*search.grid, *located}, key=lambda sample: sample.at)
     stale = {sample: return_of(model_at(sample.at), plan.taken) for sample in curve}
     costliest = sorted(spans, key=lambda span: -span.cost)[:MOST_DESCRIBED]
-    points = [float(f"{sample.at:.10g}") for sample in located]
+    points = np.array([float(f"{sample.at:.10g}") for sample in located])
+    distinct = np.diff(points, prepend=-np.inf) > 1e-7 * np.ptp(grid)
     scan = Scan(
         setting=setting,
         low=min(grid),
         high=max(grid),
-        breakpoints=tuple(dict.fromkeys(points)),
+        breakpoints=tuple(points[distinct].tolist()),
         bands=_joined([(span.low.at, span.high.at) for span in spans if not span.located]),
         costliest=tuple(_described(task, search, span) for span in spans if span in costliest),
         unbounded=tuple(sample.at for sample in search.samples if sample.plan.refusal),

@@ -7,12 +7,15 @@ from typer import Option
 import bellmark
 from bellmark.cli import options
 from bellmark.cli.output import exit_if_strict, print_json, print_report
+from bellmark.cli.saving import saver
 from bellmark.core.typed import from_typed
 
 
 @options.options_of(options.load_problem, "mdp")
+@options.options_of(saver, "save")
 def audit(
     mdp: Any,
+    *,
     intended: Annotated[
         str | None, Option(metavar="PROBLEM", help="The same dynamics, with the reward you meant.")
     ] = None,
@@ -35,6 +38,7 @@ def audit(
         list[str] | None,
         Option(metavar="ACTION[@STATE]", help="Show what forbidding an action costs; repeatable."),
     ] = None,
+    save: Any,
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -55,6 +59,7 @@ def audit(
         from bellmark.views.audit import audit_report
 
         print_report(audit_report(result))
+    save(result)
     exit_if_strict(strict, result.findings)
 
 

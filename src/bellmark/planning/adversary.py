@@ -16,7 +16,7 @@ from bellmark.core.threads import in_parts
 from bellmark.model.altering import expected, keeping, paying_pairs, with_chances
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import state_totals
-from bellmark.model.rows import Rows, span
+from bellmark.model.rows import Rows, signed, span
 from bellmark.model.structure import reaching
 from bellmark.planning.backup import ROUNDOFF, SAFETY, leak_of
 from bellmark.planning.policy_values import policy_values
@@ -83,7 +83,7 @@ def _level(
             low = pivot
         luckiest = -1
         for outcome in span(rows.first_outcome, pair):
-            luck = (np.int64(outcome) * SCRAMBLE) & 0xFFFFFFFF
+            luck = (signed(outcome) * SCRAMBLE) & 0xFFFFFFFF
             if low < worth[outcome] < high and luck > luckiest:
                 luckiest, pivot = luck, worth[outcome]
         if luckiest < 0:

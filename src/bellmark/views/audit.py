@@ -26,22 +26,34 @@ MOST_ROUTES = 3  # changes; with more, a table says it better
 
 
 def audit_report(audit: Audit) -> Group:
-    mdp = audit.mdp
     return sections(
-        Group(
-            problem_line(mdp, "gamma") + faint("  (* a default)" * ("gamma" in mdp.defaults)),
-            heading(f"Optimal return {start_phrase(mdp)}: {number(audit.start_value, 7)}"),
-            *[line(f"The best policy goes {audit.route}.")] * mdp.has_ending,
-        ),
+        audit_header(audit),
         findings_report(audit.findings) or heading("No findings."),
+        *audit_sections(audit),
+        Group(*map(line, audit.notes)) if audit.notes else None,
+    )
+
+
+def audit_header(audit: Audit) -> Group:
+    mdp = audit.mdp
+    return Group(
+        problem_line(mdp, "gamma") + faint("  (* a default)" * ("gamma" in mdp.defaults)),
+        heading(f"Optimal return {start_phrase(mdp)}: {number(audit.start_value, 7)}"),
+        *[line(f"The best policy goes {audit.route}.")] * mdp.has_ending,
+    )
+
+
+def audit_sections(audit: Audit) -> list[Group]:
+    """Each begins with its heading."""
+    parts = [
         _intended(audit.intended) if audit.intended else None,
         _forbidden(audit.forbidden) if audit.forbidden else None,
-        *(_scan(scan, routes=mdp.has_ending) for scan in (audit.gamma_scan, *audit.scans)),
+        *(_scan(scan, routes=audit.mdp.has_ending) for scan in (audit.gamma_scan, *audit.scans)),
         _sensitivity(audit) if audit.sensitivity else None,
         _robustness(audit.robustness) if audit.robustness else None,
         _size(audit.size),
-        Group(*map(line, audit.notes)) if audit.notes else None,
-    )
+    ]
+    return [part for part in parts if part is not None]
 
 
 def _section(title: str, *parts: RenderableType) -> Group:
@@ -59,12 +71,12 @@ def _intended(intended: Intended) -> Group:
         f"{number(intended.loss, 7)}."
     )
     rows = [[*parting[:3], number(parting.cost)] for parting in intended.partings]
-    parted = [
+    parted: list[RenderableType] = [
         table(["they part at", "as written", "intended", "cost each time"], rows, "<<<>"),
         line(f"The intended policy goes {intended.intended_route}."),
     ]
     return _section(
-        f"Against the intended reward ({intended.name})",
+        f"Against the intended reward ({intended.name}, gamma={intended.gamma:g})",
         line(f"{figures} {intended.difference}"),
         *parted * bool(rows),
     )
