@@ -26,7 +26,8 @@ MOST_STEPS = 100_000  # of an episode
 LARGEST = {"states": 2_500, "actions": 30, "successors": 30, "arms": 200, "size": 50}
 LARGEST |= {"cars": 20, "max_move": 5, "capacity": 150, "target": 300, "servers": 100}
 LARGEST |= {"demand": 1_000, "horizon": MOST_STATES, "max_steps": MOST_STEPS}
-TOO_LARGE = ("hospital",)
+# Too large to draw, or meant for learners with features, which the stepper cannot show.
+LEFT_OUT = ("hospital", "cart-pole", "mountain-car", "pendulum", "arm", "short-corridor", "baird")
 GRID_SETTINGS = ("step_reward", "slip", "gamma", "max_steps", "horizon")
 
 
@@ -50,7 +51,7 @@ class Entry:
 
 class Shelf:
     def __init__(self, given: object = None) -> None:
-        self.entries = {name: _world(name, {}) for name in WORLDS if name not in TOO_LARGE}
+        self.entries = {name: _world(name, {}) for name in WORLDS if name not in LEFT_OUT}
         self.first = next(iter(self.entries))
         if given is not None:
             mdp = _checked(given)

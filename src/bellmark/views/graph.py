@@ -6,10 +6,11 @@ import numpy as np
 
 from bellmark.core.arrays import Floats, Mask
 from bellmark.model.mdp import MDP
+from bellmark.views.text import printable
 
 MOST_STATES = 30
 MOST_EDGES = 60
-MOST_IN_LINE = 6
+MOST_IN_LINE = 4
 
 
 class Edge(NamedTuple):
@@ -17,7 +18,7 @@ class Edge(NamedTuple):
 
     source: int
     target: int
-    text: str  # the actions, each with its chance unless that is 1
+    text: str  # the actions, a line each, each with its chance unless that is 1
     chance: float  # the largest among them
     chosen: bool  # the policy takes one of them
 
@@ -54,7 +55,7 @@ def _edge(mdp: MDP, source: int, target: int, chances: Floats, chosen: Mask) -> 
     ]
     is_chosen = bool(chosen[actions].any())
     chance = chances[chosen].max() if is_chosen else chances.max()
-    text = ", ".join(names) + ", …" * (len(actions) > 2)
+    text = "\n".join(map(printable, names)) + " …" * (len(actions) > 2)
     return Edge(source, target, text, float(chance), is_chosen)
 
 

@@ -7,8 +7,8 @@ const GOAL = { ends: true, goal: true };
 const SPARE = { t: { reward: 2, ends: true }, X: { reward: -10, ends: true }, m: { reward: -5 } };
 const EFFECTS = {
   "is a goal": GOAL,
-  "ends the episode": { ends: true, goal: false },
-  "sends to the start": { restart: true, ends: false, goal: false },
+  "ends it": { ends: true, goal: false },
+  "restarts": { restart: true, ends: false, goal: false },
   "goes on": { ends: false, goal: false },
 };
 const HEADINGS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
@@ -41,8 +41,6 @@ export class Editor {
   draw(scene, view) {
     if (this.grid && !scene.grid) return this.sketch(); // under a horizon, a cell has many values
     this.board.draw(scene, view);
-    const [rows, columns] = scene.grid ? [scene.grid.rows.length, scene.grid.rows[0].length] : [1, 9];
-    this.root.style.setProperty("--width", `min(${columns} * var(--cell), var(--tallest) * ${columns / rows})`);
     if (this.grid) this.#point(...this.cursor);
   }
 

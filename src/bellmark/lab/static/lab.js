@@ -149,7 +149,8 @@ function showSteps({ traces }) {
 }
 
 function showCommand({ command, in_force: inForce }) {
-  byId("command").textContent = command;
+  const unbroken = (word, at) => (at % 2 ? word : element("span", {}, word));
+  byId("command").replaceChildren(...command.split(/(\s)/).map(unbroken));
   byId("learners").querySelectorAll("fieldset").forEach((form, at) => showDefaults(form, inForce[at] ?? {}));
 }
 

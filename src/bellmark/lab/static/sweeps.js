@@ -7,7 +7,7 @@ const METHODS = { "value-iteration": "Value iteration", "policy-iteration": "Pol
 export class Sweeps {
   /** Keeps `method` and `sweep` in the state, and reports a change of each. */
   constructor(root, state, methodChanged, moved) {
-    Object.assign(this, { state, moved, sweeps: [], board: new Board(), truth: new Board() });
+    Object.assign(this, { state, moved, sweeps: [], board: new Board("After this sweep"), truth: new Board("The optimum") });
     this.keys = { ArrowLeft: () => this.move(state.sweep - 1), ArrowRight: () => this.move(state.sweep + 1) };
     const onchange = () => (Object.assign(state, { method: this.method.value, sweep: 1 }), methodChanged());
     this.method = element("select", { "aria-label": "Method", onchange }, Object.entries(METHODS).map(([value, name]) => element("option", { value }, name)));
@@ -15,8 +15,7 @@ export class Sweeps {
     this.counter = element("output", { class: "dim" });
     this.account = element("p");
     this.table = element("div", { class: "scrolls tall", tabindex: 0, "aria-label": "Values" });
-    const titled = (title, board) => element("div", {}, element("p", { class: "dim" }, title), board.root);
-    this.boards = element("div", { class: "boards" }, titled("After this sweep", this.board), titled("The optimum", this.truth));
+    this.boards = element("div", { class: "boards" }, this.board.root, this.truth.root);
     root.append(
       element("div", { class: "controls" }, this.method,
         element("div", { class: "group" }, button("← Back", "Back (←)", this.keys.ArrowLeft), button("Sweep →", "Sweep (→)", this.keys.ArrowRight, { class: "primary" }))),

@@ -79,8 +79,10 @@ def label(ax: Axes, title: str, x: str = "", y: str = "") -> None:
 
 def legend(ax: Axes, handles: Sequence[Any] = (), columns: int = 3) -> None:
     """A legend under the axes, where it hides nothing."""
+    slanted = [tick for tick in ax.xaxis.get_majorticklabels()[:1] if tick.get_rotation()]
+    drop = 60 if slanted else 30
     handles = handles or ax.get_legend_handles_labels()[0]
-    below = matplotlib.transforms.offset_copy(ax.transAxes, ax.figure, y=-30, units="points")  # type: ignore[arg-type]
+    below = matplotlib.transforms.offset_copy(ax.transAxes, ax.figure, y=-drop, units="points")  # type: ignore[arg-type]
     ax.legend(
         handles,
         [handle.get_label() for handle in handles],
@@ -102,6 +104,12 @@ def compact(value: float, digits: int = 4) -> str:
 
 def short_numbers() -> FuncFormatter:
     return FuncFormatter(lambda value, _: compact(value, 6))
+
+
+def slant(names: Sequence[str]) -> dict[str, Any]:
+    """The style that keeps these labels apart along the x axis."""
+    crowded = max(map(len, names), default=0) * len(names) > 44
+    return {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
 
 
 def nothing_to_draw(ax: Axes, title: str, why: str) -> None:

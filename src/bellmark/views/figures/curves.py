@@ -14,11 +14,13 @@ from bellmark.views.figures.base import (
     DASHES,
     INK,
     MUTED,
+    compact,
     label,
     legend,
     literal,
     nothing_to_draw,
     short_numbers,
+    slant,
 )
 
 BAND = (0.1, 0.9)  # the quantiles of the seeds that a band spans
@@ -51,23 +53,25 @@ def curves(
     single_runs: bool = False,
 ) -> None:
     """For each name, checkpoints and (seeds, checkpoints) values: a mean line in a band."""
-    shown = []
+    shown, bands = [], []
     for number, (name, points, values) in enumerate(series):
         kept = np.s_[:: -(-len(points) // MOST_POINTS)]
         x, values, style = np.array(points)[::-1][kept], values[:, ::-1][:, kept], style_of(number)
         middle, low, high, kind = _summary(values)
-        ax.fill_between(x, low, high, color=style["color"], alpha=0.16, lw=0)
+        bands.append((x, low, high, style["color"]))
         if single_runs and not number and len(values) > 1:
             ax.plot(x, values[:SINGLE_RUNS].T, color=style["color"], lw=0.6, alpha=0.5)
         marker = "o" if np.isfinite(middle).sum() < 5 else ""
         ax.plot(x, middle, label=literal(name + kind), marker=marker, zorder=3, **style)
         # The first checkpoints, which come last here, may lie far below the rest.
-        shown.append(middle[: len(x) - len(x) // 20])
+        shown += [middle[: len(x) - len(x) // 20], middle[middle > middle[0]]]
         shown += [edge[: len(x) * 3 // 4 + 1] for edge in (low, high)]
     if not _frame(ax, np.concatenate(shown), yardsticks):
         ax.clear()
         nothing_to_draw(ax, title, "No finite value to draw")
         return
+    for x, low, high, colour in bands:  # cut to the frame, since an edge may be infinite
+        ax.fill_between(x, *np.clip([low, high], *ax.get_ylim()), color=colour, alpha=0.16, lw=0)
     label(ax, title, f"{unit} of training", meaning)
     ax.set_xlim(0, max(points[-1] for _, points, _ in series))
     ax.xaxis.set_major_formatter(short_numbers())
@@ -124,8 +128,8 @@ def sweep(
         means += [mean, low, high]
     _frame(ax, np.concatenate([*means, [0, 1] * share]), yardsticks)
     ticks = range(0, len(places), -(-len(places) // 8))
-    slant = {"rotation": 20, "ha": "right"} if max(map(len, places)) * len(ticks) > 50 else {}
-    ax.set_xticks(ticks, [literal(places[tick], 22) for tick in ticks], **slant)
+    names = [literal(places[tick], 18) for tick in ticks]
+    ax.set_xticks(ticks, names, **slant(names))
     label(ax, f"{meaning.capitalize()} against {literal(setting)}", literal(setting), meaning)
     _finish(ax)
     if share:
@@ -140,8 +144,7 @@ def _summary(values: Floats) -> tuple[Floats, Floats, Floats, str]:
         for share in (BAND[0], 0.5, BAND[1])
     )
     if np.isinf(values).any():
-        floor = values[np.isfinite(values)].min(initial=0)
-        return median, np.maximum(low, 10 * floor - 10), high, " (median)"
+        return median, low, high, " (median)"
     with np.errstate(invalid="ignore"):
         return np.nansum(values, axis=0) / known, low, high, ""
 
@@ -160,7 +163,7 @@ def _frame(ax: Axes, data: Floats, yardsticks: Yardsticks, *, upright: bool = Fa
             line = ax.axvline if upright else ax.axhline
             line(value, label=name, lw=1.1, zorder=2, **YARDSTICK_STYLES[name])
         elif not np.isnan(value):
-            ax.plot([], [], " ", label=f"{name}: {value:,.4g}, off the scale")
+            ax.plot([], [], " ", label=f"{name} {compact(value, 3)} (off scale)")
     margin = 0.06 * (high - low) or 0.5
     (ax.set_xlim if upright else ax.set_ylim)(low - margin, high + margin)
     return True
@@ -170,4 +173,4 @@ def _finish(ax: Axes, along: Any = "y") -> None:
     getattr(ax, f"{along}axis").set_major_formatter(short_numbers())
     ax.grid(axis=along)
     if names := ax.get_legend_handles_labels()[1]:
-        legend(ax, columns=max(1, min(4, 64 // (max(map(len, names)) + 6))))
+        legend(ax, columns=max(1, min(4, 70 // (max(map(len, names)) + 6))))

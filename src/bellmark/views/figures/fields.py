@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.errors import BellmarkError, check_choice
 from bellmark.core.typed import as_typed
-from bellmark.views.figures.base import COLOURS, label, legend, literal
+from bellmark.views.figures.base import COLOURS, label, legend, literal, slant
 from bellmark.views.figures.maps import Drawn, colour_bar, paint, scale_of, start_of
 
 MOST_CELLS = 4_000_000
@@ -73,7 +73,8 @@ def _plane(
     label(ax, textwrap.fill(title, 52), *map(literal, fields))
     for axis, texts in (ax.xaxis, x_texts), (ax.yaxis, y_texts):
         ticks = _spread(len(texts))
-        axis.set_ticks(ticks, [literal(texts[tick], 10) for tick in ticks])
+        names = [literal(texts[tick], 12) for tick in ticks]
+        axis.set_ticks(ticks, names, **slant(names) if axis is ax.xaxis else {})
     return state_at
 
 

@@ -10,7 +10,7 @@ from bellmark.views.figures.base import BLUE, INK, MUTED, PAPER, label, literal
 from bellmark.views.graph import Edge, Graph
 
 MOST_LABELLED = 16  # edges
-BEND = 0.25
+BEND = -0.18
 
 
 def draw_graph(ax: Axes, mdp: MDP, graph: Graph) -> None:
@@ -18,10 +18,12 @@ def draw_graph(ax: Axes, mdp: MDP, graph: Graph) -> None:
     count, places = mdp.n_states, graph.places * [1.5, -1]
     radius = min(13, 170 / count)  # points
     for edge in graph.edges:
-        middle = _arrow(ax, edge, places, radius)
+        (x, y), outward = _arrow(ax, edge, places, radius)
         if len(graph.edges) <= MOST_LABELLED:
-            plate = {"fc": PAPER, "ec": "none", "pad": 0.8}
-            ax.text(*middle, literal(edge.text, 20), size=7.5, ha="center", va="center", bbox=plate)
+            across, up = np.digitize(outward, (-0.45, 0.45))
+            text = "\n".join(literal(name, 16) for name in edge.text.split("\n"))
+            ha, va = ("right", "center", "left")[across], ("top", "center", "bottom")[up]
+            ax.text(x, y, text, size=7.5, ha=ha, va=va, color=INK if edge.chosen else MUTED)
     for marker, states in ("o", ~mdp.terminal), ("s", mdp.terminal):
         widths = np.where(mdp.start[states] > 0, 2.2, 0.8)
         ax.scatter(*places[states].T, (2 * radius) ** 2, PAPER, marker=marker, ec=INK, lw=widths)  # type: ignore[misc]
@@ -34,8 +36,8 @@ def draw_graph(ax: Axes, mdp: MDP, graph: Graph) -> None:
     ax.set_axis_off()
 
 
-def _arrow(ax: Axes, edge: Edge, places: Floats, radius: float) -> Floats:
-    """Draw an edge, and return the place for its label."""
+def _arrow(ax: Axes, edge: Edge, places: Floats, radius: float) -> tuple[Floats, Floats]:
+    """Draw an edge. Return the place for its label, and the direction away from it."""
     start, end = places[edge.source], places[edge.target]
     bend, shrink = BEND, radius + 1
     if edge.source == edge.target:
@@ -56,4 +58,6 @@ def _arrow(ax: Axes, edge: Edge, places: Floats, radius: float) -> Floats:
     )
     ax.add_artist(arrow).set_in_layout(False)
     along = end - start
-    return (start + end) / 2 + (bend / 2 + 0.12 * bend**2 + 0.06) * np.array([along[1], -along[0]])
+    bulge = bend / 2 * np.array([along[1], -along[0]])
+    outward = bulge / np.hypot(*bulge)
+    return (start + end) / 2 + bulge + 0.05 * outward, outward

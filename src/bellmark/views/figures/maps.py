@@ -123,7 +123,7 @@ def grid_q(ax: Axes, mdp: Drawn, q: Floats) -> None:
 
 def has_wedges(mdp: Drawn) -> bool:
     grid = mdp.grid
-    return grid is not None and set(grid.arrows) <= set("↑↓←→") and max(grid.state_at.shape) <= 30
+    return grid is not None and set(grid.arrows) <= set("↑↓←→") and max(grid.state_at.shape) <= 16
 
 
 def _floor(ax: Axes, mdp: Drawn) -> tuple[GridLayout, Mask]:
@@ -158,6 +158,8 @@ def _arrows(ax: Axes, grid: GridLayout, taken: Mask, painted: Any, cells: Floats
     if min(cells.shape) <= stride // 2:
         return
     taken = taken[sample, sample]
+    if stride > 1:  # ties would blur the flow
+        taken = taken & (taken.cumsum(axis=2) == 1)
     row, column, action = np.nonzero(taken)
     alone = taken.sum(axis=2)[row, column] == 1
     row, column = row * stride + stride // 2, column * stride + stride // 2

@@ -15,6 +15,7 @@ from bellmark.views.figures.base import (
     literal,
     nothing_to_draw,
     short_numbers,
+    slant,
 )
 from bellmark.views.figures.fields import values_over_fields
 from bellmark.views.figures.maps import (
@@ -46,10 +47,25 @@ def state_values(
     if mdp.grid is not None:
         grid_map(ax, mdp, values, "value", chosen=chosen)
     elif len(live) <= MOST_BARS:
-        notes = [f"  {literal(action_names(mdp, chosen[state], 2), 22)}" for state in live]
-        _bars(ax, mdp, live, values, "value, and action", notes)
+        _bars(ax, mdp, live, values, "value")
+        names = [literal(action_names(mdp, chosen[state], 2), 20) for state in live]
+        beside = ax.secondary_yaxis("right", ylabel="action")
+        beside.set_ticks(range(len(live)), names)
+        beside.tick_params(length=0)
+        beside.spines[:].set_visible(False)
     else:
         _line(ax, mdp, live, values, "value")
+
+
+def state_actions(ax: Axes, mdp: Drawn, chosen: Mask) -> None:
+    """A dot for each of the (S, A) `chosen` actions, for states that have a single field."""
+    states = _sample(np.flatnonzero(~mdp.terminal))
+    ax.plot(*np.nonzero(chosen[states]), ".", color=BLUE, ms=6 if len(states) < 120 else 2.5)
+    _name_ticks(ax.xaxis, mdp.states, states, 7, 14)
+    _name_ticks(ax.yaxis, mdp.actions, np.arange(mdp.n_actions), 11, 18)
+    label(ax, "Policy", _fields(mdp), "action")
+    ax.set_ylim(-0.6, mdp.n_actions - 0.4)
+    ax.grid(axis="y")
 
 
 def state_amounts(
@@ -94,7 +110,7 @@ def action_values(ax: Axes, mdp: Drawn, q: Floats, title: str) -> None:
     colour_bar(ax, painted, "action value")
     ax.set(xlabel="action", ylabel=_fields(mdp))
     _name_ticks(ax.yaxis, mdp.states, live, MOST_BARS, 22)
-    _name_ticks(ax.xaxis, mdp.actions, np.arange(mdp.n_actions), 7, 9)
+    _name_ticks(ax.xaxis, mdp.actions, np.arange(mdp.n_actions), 7, 14)
     if len(live) <= MOST_BARS and mdp.n_actions <= 7:
         ink = inks(painted, cells)
         for row, column in np.argwhere(np.isfinite(cells)):
@@ -126,24 +142,21 @@ def _bars(
     states: Indices,
     values: Floats,
     meaning: str,
-    notes: list[str] | None = None,
     colour: str = BLUE,
 ) -> None:
     shown = values[states]
     bars = ax.barh(range(len(states)), np.where(np.isfinite(shown), shown, 0), 0.7, color=colour)
-    texts = [compact(value, 3) for value in shown]
-    texts = list(map(str.__add__, texts, notes)) if notes else texts
-    ax.bar_label(bars, texts, padding=3, size=8)
+    ax.bar_label(bars, [compact(value, 3) for value in shown], padding=3, size=8)
     _name_ticks(ax.yaxis, mdp.states, states, MOST_BARS, 22)
     ax.set(xlabel=meaning, ylabel=_fields(mdp), ylim=(max(len(states), 4) - 0.4, -0.6))
-    ax.margins(x=0.35 if notes else 0.15)
+    ax.margins(x=0.18)
     ax.xaxis.set_major_formatter(short_numbers())
 
 
 def _line(ax: Axes, mdp: Drawn, states: Indices, values: Floats, meaning: str) -> None:
     states = _sample(states)
     ax.plot(values[states], ".", color=BLUE, ms=6 if len(states) < 120 else 2.5)
-    _name_ticks(ax.xaxis, mdp.states, states, 7, 9)
+    _name_ticks(ax.xaxis, mdp.states, states, 7, 14)
     ax.set(xlabel=_fields(mdp), ylabel=meaning)
     ax.grid(axis="y")
 
@@ -154,7 +167,8 @@ def _sample(states: Indices) -> Indices:
 
 def _name_ticks(axis: Any, labels: Any, numbers: Indices, most: int, width: int) -> None:
     ticks = range(0, len(numbers), -(-len(numbers) // most) or 1)
-    axis.set_ticks(ticks, [literal(labels.text(numbers[tick]), width) for tick in ticks])
+    names = [literal(labels.text(numbers[tick]), width) for tick in ticks]
+    axis.set_ticks(ticks, names, **slant(names) if axis.axis_name == "x" else {})
 
 
 def _fields(mdp: Drawn) -> str:

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from bellmark.views.text import as_text
 
+WRAPS_FROM = 70  # characters in a cell
 _EMPHASES = {"bold", "dim", "red", "green", "yellow"}  # each is a class in the style sheet
 
 
@@ -46,10 +47,16 @@ def _emphasised(piece: Text) -> Markup:
     return Markup('<span class="{}">{}</span>' if classes else "{}{}").format(classes, piece.plain)
 
 
+def _longest_line(cell: RenderableType) -> int:
+    return max(map(len, str(cell).split("\n"))) if isinstance(cell, str | Text) else 0
+
+
 def _table(table: Table) -> Markup:
     def row(tag: str, cells: tuple[RenderableType, ...]) -> Markup:
         written = (
-            Markup('<{0} class="{1}">{2}</{0}>').format(tag, column.justify, _inline(cell))
+            Markup('<{0} class="{1}{2}">{3}</{0}>').format(
+                tag, column.justify, " wraps" * (_longest_line(cell) > WRAPS_FROM), _inline(cell)
+            )
             for column, cell in zip(table.columns, cells, strict=True)
         )
         return Markup("<tr>{}</tr>").format(Markup().join(written))

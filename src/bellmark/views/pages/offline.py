@@ -105,5 +105,5 @@ def _coverage(ax: Axes, result: OfflineResult) -> None:
     ax.tick_params(axis="x", which="minor", labelbottom=False)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="y")
-    label(ax, "Coverage", "times that a pair was logged", "share on pairs logged at most so often")
+    label(ax, "Coverage", "times that a pair was logged", "cumulative share")
     legend(ax)

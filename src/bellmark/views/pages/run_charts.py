@@ -1,6 +1,7 @@
 """The figures of `run`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,12 +10,13 @@ from matplotlib.axes import Axes
 from bellmark.core.typed import as_typed
 from bellmark.experiments.results import ArmResult, RunResult
 from bellmark.experiments.setup import arm_names, varied_settings
-from bellmark.views.figures.base import COLOURS, SIZE, Chart, label
+from bellmark.views.figures.base import COLOURS, SIZE, Chart, label, literal
 from bellmark.views.figures.curves import SINGLE_RUNS, curves, strips, sweep
 from bellmark.views.figures.fields import policy_over_fields
 from bellmark.views.figures.maps import grid_map, map_size
 from bellmark.views.figures.states import action_values, state_amounts
 from bellmark.views.pages import comparison
+from bellmark.views.text import settings_text
 
 MOST_STRIPS = 16
 MOST_PROBLEMS = 6
@@ -24,16 +26,34 @@ BAND = "A band holds the middle 80% of the seeds."
 def charts(result: RunResult) -> dict[str, Chart]:
     if len(result.subjects) == 1:
         return _of_arms(result.arms) | (_of_arm(result.arms[0]) if len(result.arms) == 1 else {})
-    found = comparison.charts(result.across_problems) if result.across_problems else {}
-    for at, subject in enumerate(result.subjects):
-        arms = [result.arms[number] for number in result.arms_on(subject)]
-        chart = _greedy(arms, f"Problem {at}: ")
-        found[f"curves-{at}"] = Chart(chart.draw, chart.caption, usual=at < MOST_PROBLEMS)
+    groups = [[result.arms[at] for at in result.arms_on(each)] for each in result.subjects]
+    found = _along_problems(groups)
+    found |= comparison.charts(result.across_problems) if result.across_problems else {}
+    for at, arms in enumerate(groups):
+        subject = arms[0].subject
+        name = f"{subject.name} {settings_text(subject.settings)}".strip()
+        chart = _greedy(arms, f"Problem {at}: {literal(name, 36)}")
+        found[f"curves-{at}"] = replace(chart, usual=at < MOST_PROBLEMS)
     return found
 
 
+def _along_problems(groups: Sequence[Sequence[ArmResult]]) -> dict[str, Chart]:
+    """A sweep, where the problems differ in one setting alone."""
+    stated = [{"problem": arms[0].subject.name, **arms[0].subject.settings} for arms in groups]
+    varied = [key for key in stated[0] if len({as_typed(each.get(key)) for each in stated}) > 1]
+    if len(varied) != 1 or varied == ["problem"]:
+        return {}
+    values = [as_typed(each.get(varied[0])) for each in stated]
+    names = arm_names([arm.setup for arm in groups[0]])
+    lines = {
+        name: {value: arms[at] for value, arms in zip(values, groups, strict=True)}
+        for at, name in enumerate(names)
+    }
+    return _sweep_charts(lines, varied[0], {})
+
+
 def _of_arms(arms: Sequence[ArmResult]) -> dict[str, Chart]:
-    found = {"curves": _greedy(arms, "")}
+    found = {"curves": _greedy(arms)}
     ends = [
         (name, arm.records.figures["greedy_return"], arm.greedy_return)
         for name, arm in _best(arms, MOST_STRIPS)
@@ -48,24 +68,27 @@ def _of_arms(arms: Sequence[ArmResult]) -> dict[str, Chart]:
         found["training"] = Chart(
             _curves(arms, "training_return", "Return while exploring", "training_return"),
             f"The mean return of the training episodes. {BAND}" + _cut(arms, len(COLOURS)),
+            _with_legend(len(arms)),
         )
     if arms[0].regret is not None:
         found["regret"] = Chart(
             _curves(arms, "regret", "Regret"),
             "The return lost so far against an optimal policy. It is level once nothing is lost.",
+            _with_legend(len(arms)),
         )
     return found
 
 
-def _greedy(arms: Sequence[ArmResult], prefix: str) -> Chart:
+def _greedy(arms: Sequence[ArmResult], title: str = "") -> Chart:
     if len(arms) > 1:
         return Chart(
-            _curves(arms, "greedy_return", f"{prefix}Greedy return while learning", "return"),
+            _curves(arms, "greedy_return", title or "Greedy return while learning", "return"),
             f"What each learner would earn with exploration off. {BAND}" + _cut(arms, len(COLOURS)),
+            _with_legend(len(arms)),
         )
     arm, kinds = arms[0], ("greedy", "training")
     series = [(kind, arm.checkpoints, arm.records.curves[f"{kind}_return"]) for kind in kinds]
-    words = f"{prefix}Return while learning", arm.setup.budget.unit, "return"
+    words = title or "Return while learning", arm.setup.budget.unit, "return"
     return Chart(
         lambda ax: curves(ax, series, _yardsticks(arms, "return"), *words, single_runs=True),
         f"Greedy is with exploration off, and training with it on. {BAND} Thin lines are the "
@@ -98,22 +121,34 @@ def _sweeps(arms: Sequence[ArmResult]) -> dict[str, Chart]:
             others = " ".join(word for word in name.split() if word != f"{along}={value}")
             groups.setdefault(others, {})[value] = arm
 
+    return _sweep_charts(groups, along, _yardsticks(arms, "return"))
+
+
+def _sweep_charts(
+    groups: Mapping[str, Mapping[str, ArmResult]], along: str, yardsticks: Mapping[str, float]
+) -> dict[str, Chart]:
+    shown = dict(list(groups.items())[: len(COLOURS)])
+    cut = f" Only {len(shown)} of {len(groups):,} lines are drawn." * (len(groups) > len(shown))
+
     def chart(figure: str, meaning: str, share: bool) -> Chart:
         lines = {
             name: {value: getattr(arm, figure) for value, arm in line.items()}
-            for name, line in list(groups.items())[: len(COLOURS)]
+            for name, line in shown.items()
         }
-        known = {} if share else _yardsticks(arms, "return")
-        cut = f" Only {len(lines)} of {len(groups):,} lines are drawn." * (len(groups) > len(lines))
         return Chart(
-            lambda ax: sweep(ax, lines, known, along, meaning, share=share),
+            lambda ax: sweep(ax, lines, {} if share else yardsticks, along, meaning, share=share),
             f"At the end of training, with 95% intervals.{cut}",
+            _with_legend(len(shown)),
         )
 
     found = {"sweep": chart("greedy_return", "greedy return", False)}
-    if arms[0].optimal_share is not None:
+    if any(arm.optimal_share for line in shown.values() for arm in line.values()):
         found["optimal"] = chart("optimal_share", "seeds optimal", True)
     return found
+
+
+def _with_legend(entries: int) -> tuple[float, float]:
+    return SIZE[0], SIZE[1] + 0.1 * max(min(entries, len(COLOURS)) - 2, 0)
 
 
 def _of_arm(arm: ArmResult) -> dict[str, Chart]:

@@ -10,7 +10,13 @@ from bellmark.views.figures.base import Chart
 from bellmark.views.figures.fields import policy_over_fields
 from bellmark.views.figures.graph import draw_graph
 from bellmark.views.figures.maps import map_size
-from bellmark.views.figures.states import action_values, state_amounts, state_values
+from bellmark.views.figures.states import (
+    MOST_BARS,
+    action_values,
+    state_actions,
+    state_amounts,
+    state_values,
+)
 from bellmark.views.graph import transition_graph
 from bellmark.views.pages.page import Page
 from bellmark.views.planning import (
@@ -50,11 +56,17 @@ def charts(result: Valuation) -> dict[str, Chart]:
             usual=mdp.grid is None,
             takes_fields=True,
         )
+    elif mdp.grid is None and mdp.n_actions > 1:
+        found["policy"] = Chart(
+            lambda ax: state_actions(ax, mdp, chosen),
+            "The actions in each state, with every tie.",
+            usual=mdp.n_states > MOST_BARS,
+        )
     found["q"] = Chart(
         lambda ax: action_values(ax, mdp, at_step(result, result.q, 0), f"Q for each action{when}"),
         "What each action is worth, if the policy is followed afterward.",
         size,
-        usual=mdp.grid is not None or mdp.n_states <= 200,
+        usual=mdp.n_actions > 1 and (mdp.grid is not None or mdp.n_states <= 200),
     )
     if isinstance(result, Evaluation):
         found["visits"] = Chart(

@@ -21,8 +21,9 @@ export function optimalView(scene) {
 
 /** Draws scenes, and redraws only the cells that changed. */
 export class Board {
-  constructor() {
-    this.root = element("div", { class: "board" });
+  constructor(title) {
+    this.frame = element("div", { class: "frame" });
+    this.root = element("div", { class: "board" }, title && element("p", { class: "dim" }, title), this.frame);
     this.cells = [];
   }
 
@@ -30,7 +31,7 @@ export class Board {
     this.root.hidden = !scene.grid && !scene.graph;
     if (scene.grid) return this.#drawMap(scene, view);
     this.size = null;
-    this.root.replaceChildren(scene.graph ? graphOf(scene, view) : "");
+    this.frame.replaceChildren(scene.graph ? graphOf(scene, view) : "");
   }
 
   #drawMap(scene, view) {
@@ -39,10 +40,9 @@ export class Board {
     if (size !== this.size) {
       this.size = size;
       this.cells = rows.flatMap((row, y) => row.map((_, x) => element("div", { "data-row": y, "data-column": x })));
-      const style = `--columns: ${rows[0].length}; --rows: ${rows.length}`;
+      this.root.style.cssText = `--columns: ${rows[0].length}; --rows: ${rows.length}`;
       const dense = Math.max(rows.length, rows[0].length) > MOST_NUMBERED;
-      const map = element("div", { class: dense ? "map dense" : "map" }, this.cells);
-      this.root.replaceChildren(element("div", { class: "frame", style }, map));
+      this.frame.replaceChildren(element("div", { class: dense ? "map dense" : "map" }, this.cells));
     }
     const states = scene.grid.state_at.flat();
     rows.flat().forEach((character, at) => {

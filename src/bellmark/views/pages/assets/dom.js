@@ -30,7 +30,8 @@ export function written(value, digits = 4) {
   if (!Number.isFinite(value)) return Number.isNaN(value) ? "n/a" : value > 0 ? "∞" : "-∞";
   if (Math.abs(value) < 1e-9) return "0";
   if (Math.abs(value) < 1e-3 || Math.abs(value) >= 1e7) return value.toExponential(digits > 3 ? 1 : 0);
-  return String(Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
+  const nudged = value * (1 + 1e-9); // so that 7.075 rounds up, as it does by hand
+  return String(Math.abs(value) >= 10 ** digits ? Math.round(value) : Number(nudged.toPrecision(digits)));
 }
 
 export const counted = (count) => count.toLocaleString("en");

@@ -14,16 +14,15 @@ class Pane {
     this.trueQ = toNumbers(scene.q);
     this.after = toNumbers(trace.updates.value);
     this.before = new Float64Array(this.after.length);
-    this.board = new Board();
-    const truth = new Board();
+    this.board = new Board("Learned so far");
+    const truth = new Board("The optimum");
     truth.draw(scene, optimum);
     this.account = element("div", { class: "account", "aria-live": "polite", tabindex: 0 });
     this.table = element("div", { class: "scrolls tall", tabindex: 0, "aria-label": "Action values" });
-    const titled = (title, board) => element("div", {}, element("p", { class: "dim" }, title), board.root);
     this.root = element("div", { class: "pane" },
       element("h3", {}, trace.name, " ", element("span", { class: "dim" }, trace.settings)),
       this.account,
-      !truth.root.hidden && element("div", { class: "boards" }, titled("Learned so far", this.board), titled("The optimum", truth)),
+      !truth.root.hidden && element("div", { class: "boards" }, this.board.root, truth.root),
       this.table);
   }
 

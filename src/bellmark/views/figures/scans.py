@@ -1,0 +1,86 @@
+"""The optimal return against gamma or another setting, with the points where behaviour changes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from bellmark.auditing.scans import Scan
+from bellmark.auditing.stale import Variation
+from bellmark.views.figures.base import (
+    BLUE,
+    INK,
+    MUTED,
+    ORANGE,
+    RED,
+    label,
+    legend,
+    literal,
+    short_numbers,
+)
+from bellmark.views.text import settings_text
+
+MOST_LABELLED = 3  # breakpoints
+CROWDED = 0.995  # with a gamma of interest past this, the axis counts nines
+GROWTH = 50  # a return that grows this many times toward gamma 1 is drawn per step
+
+
+def scan_curve(ax: Axes, scan: Scan, stated: float | None) -> None:
+    """`stated` is the setting's value in the problem, where that is known."""
+    at, name, weight, meaning = scan.at, literal(scan.setting), 1.0, "return"
+    if scan.setting == "gamma":
+        sizes = np.nan_to_num(abs(scan.best_return), posinf=0)
+        if sizes.max(initial=0) > GROWTH * sizes[at <= 0.95].max(initial=0):
+            weight, meaning = 1 - at, "return × (1 - gamma)"
+        _gamma_axis(ax, [*scan.breakpoints, *(high for _, high in scan.bands), stated or 0], at)
+    best, stale = scan.best_return * weight, scan.stale_return * weight
+    ax.plot(at, best, color=BLUE, label="optimal", zorder=3)
+    limits = ax.get_ylim()
+    ax.plot(at, stale, color=ORANGE, ls=(0, (4, 1.5)), label="your optimal policy, unchanged")
+    ax.set_ylim(max(ax.get_ylim()[0], limits[0] - (limits[1] - limits[0])), limits[1])
+    if points := list(scan.breakpoints):
+        heights = np.interp(points, at, best)
+        size = 6 if len(points) < 20 else 3
+        ax.plot(points, heights, "o", color=RED, ms=size, label="behaviour changes", zorder=4)
+        for point, height in (
+            zip(points, heights, strict=True) if len(points) <= MOST_LABELLED else ()
+        ):
+            place = {"textcoords": "offset points", "ha": "right", "size": 8.5}
+            ax.annotate(f"{point:.6g}", (point, height), (-5, 6), **place)  # type: ignore[arg-type]
+    for number, band in enumerate(scan.bands):
+        ax.axvspan(*band, color=RED, alpha=0.13, lw=0, label=None if number else "many changes")
+    if stated is not None and (
+        scan.setting != "gamma" or ax.get_xscale() == "linear" or stated < 1
+    ):
+        ax.axvline(stated, color=INK, lw=1, ls=(0, (1, 1.6)), label=f"your {name}", clip_on=False)
+    label(ax, f"Value against {name}", name, meaning)
+    ax.yaxis.set_major_formatter(short_numbers())
+    ax.grid(axis="y")
+    legend(ax, columns=2)
+
+
+def variations(ax: Axes, changed: Sequence[Variation]) -> None:
+    """For each change of the world, the old policy's return and the best one."""
+    rows = np.arange(len(changed))
+    stale, best = np.array([(each.stale_return, each.best_return) for each in changed]).T
+    ax.plot([stale, best], [rows, rows], color=MUTED, lw=1)
+    ax.plot(best, rows, "o", color=BLUE, ms=9, label="planned again")
+    ax.plot(stale, rows, "D", color=ORANGE, ms=5, label="the old policy")
+    ax.set_yticks(rows, [literal(settings_text(each.settings), 26) for each in changed])
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    label(ax, "If the world changes", "return")
+    ax.grid(axis="x")
+    legend(ax)
+
+
+def _gamma_axis(ax: Axes, of_interest: Sequence[float], at: np.ndarray) -> None:
+    if not any(CROWDED < gamma < 1 for gamma in of_interest):
+        ax.set_xlim(0, 1)
+        return
+    nines = (lambda gamma: -np.log10(np.maximum(1 - gamma, 1e-12)), lambda count: 1 - 10.0**-count)
+    ax.set_xscale("function", functions=nines)
+    ticks = [gamma for gamma in 1 - 10.0 ** -np.arange(7) if gamma <= at.max()]
+    ax.set_xticks(ticks, [f"{gamma:.6g}" for gamma in ticks])
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.set_xlim(0, at.max())
