@@ -1,4 +1,11 @@
 # ruff: noqa: TID252  (the lazy loader reads relative imports)
+from .approx.learners import DQN as DQN
+from .approx.learners import PPO as PPO
+from .approx.learners import ApproximateReinforce as ApproximateReinforce
+from .approx.learners import SemiGradientQ as SemiGradientQ
+from .approx.learners import SemiGradientSarsa as SemiGradientSarsa
+from .approx.trained import TrainedPolicy as TrainedPolicy
+from .approx.trained import load_policy as load_policy
 from .auditing.audit import audit as audit
 from .auditing.result import Audit as Audit
 from .core.errors import BellmarkError as BellmarkError
@@ -52,6 +59,7 @@ from .experiments.sweep import sweep_predictors as sweep_predictors
 from .experiments.trace import Trace as Trace
 from .experiments.trace import trace as trace
 from .model.black_box import BlackBox as BlackBox
+from .model.continuous import Continuous as Continuous
 from .model.forbidding import forbid as forbid
 from .model.mdp import MDP as MDP
 from .offline.result import OfflineResult as OfflineResult

@@ -147,7 +147,6 @@ def test_nested_and_multi_discrete_observations():
         ("Nowhere-v0", {}, "Unknown environment"),
         ("Taxi-v1", {}, "Taxi-v4"),
         ("Taxi-v4", {"rainy": True}, "rainy"),
-        ("CartPole-v1", {}, "observations are Box"),
     ],
 )
 def test_bad_environments(name, settings, message):

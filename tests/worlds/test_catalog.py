@@ -17,8 +17,8 @@ def at(result, *labels):
 @pytest.mark.parametrize("world", WORLDS.values(), ids=WORLDS)
 def test_the_listed_settings_are_the_defaults_and_are_checked(world):
     mdp, again = bm.load(world.name), bm.load(world.name, **world.settings)
-    assert np.array_equal(mdp.pair_reward, again.pair_reward)
-    assert np.array_equal(mdp.probability, again.probability)
+    for name in ["bounds"] if isinstance(mdp, bm.Continuous) else ["pair_reward", "probability"]:
+        assert np.array_equal(getattr(mdp, name), getattr(again, name))
     for key in world.settings:
         with pytest.raises(bm.BellmarkError, match=key):
             bm.load(world.name, **{key: "nonsense"})

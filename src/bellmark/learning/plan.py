@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -35,6 +35,8 @@ class Plan:
     defaults: frozenset[str] = frozenset()  # the settings that nobody stated
     policy: Floats | None = None  # (S, A), for a predictor
     recorded: Array | None = None  # fixed steps, to learn from without acting
+
+    tabular: ClassVar[bool] = True
 
     def member(self, number: int) -> MDP:
         """The problem of one seed, which in a family has rewards of its own."""
@@ -88,6 +90,11 @@ def plan_training(
     if isinstance(learner, str):
         learner = make_learner(learner) if policy is None else make_predictor(learner)
     _check_fit(problem, learner, policy)
+    from bellmark.approx.plan import plan_function, with_function
+
+    if (approximate := with_function(problem, learner)) is not None:
+        return plan_function(problem, approximate, episodes, steps, seed)
+    _check_table(problem)
     problem = unrolled(problem)  # type: ignore[type-var]
     if policy is not None:
         policy = np.asarray(policy, float).reshape(-1, *policy.shape[-1:])
@@ -119,8 +126,11 @@ def _check_fit(problem: object, learner: object, policy: Floats | None) -> None:
         raise BellmarkError("The problem is over at its start, so there is nothing to learn.")
     if isinstance(problem, BlackBox) and getattr(learner, "exploring_starts", False):
         raise BellmarkError("A black box chooses its own starts. Turn exploring_starts off.")
+
+
+def _check_table(problem: MDP | BlackBox) -> None:
     if (entries := problem.n_states * problem.n_actions) > MOST_TABLE_ENTRIES:
         raise BellmarkError(
             f"A table of states by actions would have {entries:,} entries, and the limit is "
-            f"{MOST_TABLE_ENTRIES:,}. Use fewer states or actions."
+            f"{MOST_TABLE_ENTRIES:,}. Use fewer states or actions, or --learner dqn."
         )

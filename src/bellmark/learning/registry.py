@@ -3,9 +3,10 @@
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from bellmark.core.errors import BellmarkError
 from bellmark.learning import rules
 from bellmark.learning.learner import Learner
 from bellmark.learning.settings import find_class
@@ -26,7 +27,20 @@ LEARNERS, PREDICTORS = _declared(predicts=False), _declared(predicts=True)
 
 def make_learner(name: str, settings: Mapping[str, Any] | None = None) -> Learner:
     """A learner from its name, or from `file.py:Class`."""
-    return find_class("learner", name, LEARNERS, Learner)[0].from_settings(settings or {})
+    return learner_class(name, settings or {}).from_settings(settings or {})
+
+
+def learner_class(name: str, settings: Collection[str]) -> type[Learner]:
+    """The setting `features` turns a tabular learner into its counterpart with a function."""
+    from bellmark.approx.learners import NETWORK_LEARNERS, WITH_FEATURES
+
+    kind = find_class("learner", name, LEARNERS | NETWORK_LEARNERS, Learner)[0]
+    if kind not in LEARNERS.values():
+        return kind
+    if "features" in settings and kind.name not in WITH_FEATURES:
+        takers = ", ".join(WITH_FEATURES | NETWORK_LEARNERS)
+        raise BellmarkError(f"{kind.name} keeps a table. These take features: {takers}.")
+    return WITH_FEATURES[kind.name] if "features" in settings else kind
 
 
 def make_predictor(name: str, settings: Mapping[str, Any] | None = None) -> Learner:

@@ -1,20 +1,22 @@
 """Training over many seeds, without scoring."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bellmark.core.arrays import Floats, Indices
 from bellmark.core.errors import BellmarkError, check_count
 from bellmark.core.plain import plain
-from bellmark.learning.batch import Batch
 from bellmark.learning.budget import Budget
 from bellmark.learning.learner import Learner
 from bellmark.learning.plan import plan_training
 from bellmark.learning.workers import MOST_BYTES, run_batches
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
+
+if TYPE_CHECKING:
+    from bellmark.approx.trained import TrainedPolicy
 
 MOST_SEEDS = 1_000_000
 
@@ -26,6 +28,9 @@ class Training:
     q: Floats  # (seeds, S, A), or (seeds, horizon, S, A); -inf where forbidden
     steps: Indices  # (seeds,)
     episodes: Indices  # (seeds,) those that finished
+    # Of a learner with features, for each seed. On a continuous problem, `q` has no states.
+    policies: tuple["TrainedPolicy", ...] = ()
+    diverged: tuple[bool, ...] = ()  # such a seed stopped early
 
     def __repr__(self) -> str:
         budget = f"{self.budget.amount:,} {self.budget.unit}"
@@ -39,7 +44,11 @@ class Training:
         return self.q.argmax(axis=-1)
 
     def to_dict(self) -> dict[str, Any]:
-        learner = {"learner": self.learner.name, "settings": self.learner.settings()}
+        learner: dict[str, Any] = {
+            "learner": self.learner.name,
+            "settings": self.learner.settings(),
+        }
+        learner |= {"diverged": self.diverged} if self.diverged else {}
         return plain(learner | {"steps": self.steps, "episodes": self.episodes, "q": self.q})
 
 
@@ -67,12 +76,17 @@ def train(
         )
     q: Floats = np.empty(shape)
 
-    def job(batch: Batch) -> Any:
+    functions: dict[int, tuple[TrainedPolicy, bool]] = {}
+
+    def job(batch: Any) -> Any:
         batch.advance(plan.budget.amount)
         q[batch.numbers.start : batch.numbers.stop] = batch.q()
+        if not plan.tabular:
+            functions[batch.numbers.start] = batch.trained_policy(), batch.diverged
         return batch.tally
 
     tally = np.concatenate(run_batches(plan, range(seeds), job, threads=threads))
     if problem.horizon is not None:
         q = q.reshape(seeds, problem.horizon, problem.n_states, -1)
-    return Training(plan.learner, plan.budget, q, tally["steps"], tally["episodes"])
+    learned: Any = zip(*(functions[number] for number in sorted(functions)), strict=True)
+    return Training(plan.learner, plan.budget, q, tally["steps"], tally["episodes"], *learned)

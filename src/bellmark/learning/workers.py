@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import nullcontext
-from typing import TypeVar
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from bellmark.core.arrays import Floats
 from bellmark.core.errors import BellmarkError, check_count
@@ -25,6 +26,14 @@ BATCH_SEEDS = 256
 _UNSEEN: nullcontext[Callable[[float], None]] = nullcontext(lambda done: None)  # no progress bar
 
 
+class Batching(NamedTuple):
+    """How seeds become batches. A plan that has no table gives its own, by `plan.batching`."""
+
+    start: Callable[[range, Callable[[Batch], None]], Batch]
+    size: int
+    threads: int
+
+
 def run_batches(
     plan: Plan,
     numbers: range,
@@ -38,12 +47,9 @@ def run_batches(
 
     `optimal_values`, (S,) or (seeds, S), switches recording on, and regret is counted from it.
     """
-    seed = plan.seed(_recorder(plan, numbers, optimal_values))
     threads = cores() if threads is None else check_count("threads", threads, 1, 4096)
-    if isinstance(plan.problem, BlackBox):
-        threads = 1  # its steps hold the interpreter's lock, for which threads would only fight
-    size, threads = _batch_size(plan, seed, len(numbers), threads)
-    compiled_loop(seed)  # here, where Ctrl-C can interrupt the compiler
+    batching = getattr(plan, "batching", partial(_table_batching, plan))
+    start, size, threads = batching(numbers, threads, optimal_values)
     spent: dict[range, float] = {}
     cancelled = threading.Event()
 
@@ -53,7 +59,7 @@ def run_batches(
         spent[batch.numbers] = batch.spent
 
     def work(first: int) -> Result:
-        return job(Batch(plan, seed, numbers[first : first + size], between_chunks))
+        return job(start(numbers[first : first + size], between_chunks))
 
     pool = ThreadPoolExecutor(threads, thread_name_prefix="bellmark")
     try:
@@ -69,6 +75,15 @@ def run_batches(
     finally:
         cancelled.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _table_batching(plan: Plan, numbers: range, threads: int, values: Floats | None) -> Batching:
+    seed = plan.seed(_recorder(plan, numbers, values))
+    if isinstance(plan.problem, BlackBox):
+        threads = 1  # its steps hold the interpreter's lock, for which threads would only fight
+    size, threads = _batch_size(plan, seed, len(numbers), threads)
+    compiled_loop(seed)  # here, where Ctrl-C can interrupt the compiler
+    return Batching(partial(Batch, plan, seed), size, threads)
 
 
 def _recorder(plan: Plan, numbers: range, values: Floats | None) -> Recorder:

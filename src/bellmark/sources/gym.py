@@ -13,12 +13,13 @@ from gymnasium import wrappers
 from bellmark.core.errors import BellmarkError
 from bellmark.model.black_box import BlackBox
 from bellmark.model.build import DEFAULT_GAMMA, Transitions, build_mdp, default_max_steps
+from bellmark.model.continuous import Continuous, observation_fields
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
 from bellmark.model.restate import restate
 from bellmark.sources import gym_known
 from bellmark.sources.gym_check import NoModel, check_steps, start_of
-from bellmark.sources.gym_spaces import Numbering, action_labels
+from bellmark.sources.gym_spaces import Numbering, action_labels, box_bounds
 from bellmark.sources.model_env import ModelEnv
 from bellmark.sources.user_code import describe_failure
 
@@ -48,27 +49,54 @@ def from_gymnasium(
     """The model of an environment, or of its id. The environment itself is never stepped.
 
     Where there is no table `P`, or a wrapper may change what it says, or real steps contradict
-    it, the result is a black box: learners can run on it, but it cannot be solved.
+    it, the result is a black box: learners can run on it, but it cannot be solved. With Box
+    observations it is a continuous problem, for learners with features.
     """
     if isinstance(env, str):
         env = make_environment(env, {})
     if not isinstance(env, gymnasium.Env):
         raise BellmarkError(f"Expected one Gymnasium environment, not {type(env).__name__}.")
     base = env.unwrapped
-    numbering = Numbering.of(env.observation_space, gym_known.field_names(base))
-    actions = action_labels(env.action_space, gym_known.action_names(env))
     name = type(base).__name__ if base.spec is None else base.spec.id
-    problem: MDP | BlackBox
-    try:
-        _check_wrappers(env)
-        problem = base.mdp if type(base) is ModelEnv else _model(base, numbering, actions, name)
-    except NoModel as reason:
-        problem = _black_box(env, numbering, actions, name, str(reason))
+    is_real = isinstance(env.observation_space, gymnasium.spaces.Box)
+    problem = _continuous(env, name) if is_real else _finite(env, name)
     limits = [
         layer._max_episode_steps for layer in _layers(env) if type(layer) is wrappers.TimeLimit
     ]
     max_steps = min(limits, default=None) if max_steps is None else max_steps
     return restate(problem, gamma, max_steps, horizon, goal)
+
+
+def _finite(env: Any, name: str) -> MDP | BlackBox:
+    base = env.unwrapped
+    numbering = Numbering.of(env.observation_space, gym_known.field_names(base))
+    actions = action_labels(env.action_space, gym_known.action_names(env))
+    try:
+        _check_wrappers(env)
+        return base.mdp if type(base) is ModelEnv else _model(base, numbering, actions, name)
+    except NoModel as reason:
+        return _black_box(env, numbering, actions, name, str(reason))
+
+
+def _continuous(env: Any, name: str) -> Continuous:
+    observed = box_bounds(env.observation_space).reshape(2, -1)
+    real = (
+        box_bounds(env.action_space) if isinstance(env.action_space, gymnasium.spaces.Box) else None
+    )
+    return Continuous(
+        states=observation_fields([f"field_{at}" for at in range(observed.shape[1])]),
+        actions=action_labels(env.action_space, gym_known.action_names(env))
+        if real is None
+        else Labels.numbered("action", real[0].size),
+        bounds=observed,
+        action_bounds=real,
+        make=functools.partial(_copied, _copied(env)),
+        first_action=int(getattr(env.action_space, "start", 0)) if real is None else 0,
+        gamma=DEFAULT_GAMMA,
+        max_steps=default_max_steps(0, DEFAULT_GAMMA),
+        name=name,
+        defaults=frozenset({"gamma", "max_steps"}),
+    )
 
 
 def make_environment(name: str, settings: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:

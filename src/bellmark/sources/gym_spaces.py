@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from bellmark.core.arrays import Floats
 from bellmark.core.errors import BellmarkError
 from bellmark.model.labels import Labels
 
@@ -66,6 +67,12 @@ def action_labels(space: spaces.Space[Any], names: Sequence[str]) -> Labels:
     return Labels("action", {"action": np.arange(space.start, space.start + space.n)})
 
 
+def box_bounds(space: spaces.Box) -> Floats:
+    """(2, ...) the lows and highs. The largest float32 is a common way to write infinity."""
+    bounds = np.array([space.low, space.high], float)
+    return np.where(abs(bounds) < 1e30, bounds, np.copysign(np.inf, bounds))
+
+
 def _ranges(space: spaces.Space[Any]) -> tuple[range, ...]:
     if isinstance(space, spaces.Discrete):
         return (range(int(space.start), int(space.start + space.n)),)
@@ -77,7 +84,7 @@ def _ranges(space: spaces.Space[Any]) -> tuple[range, ...]:
     raise BellmarkError(
         f"The environment's observations are {type(space).__name__}, and a table needs finitely "
         "many: Discrete, MultiDiscrete or a Tuple of them. Wrap it in "
-        "gymnasium.wrappers.DiscretizeObservation, or choose another environment."
+        "gymnasium.wrappers.FlattenObservation, for a learner with features."
     )
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
+from bellmark.model.continuous import Continuous
 from bellmark.model.mdp import MDP
 from bellmark.sources.grid import from_grid, override_grid, parse_grid
-from bellmark.worlds import chains, games, operations, proxies, textbook_grids
+from bellmark.worlds import chains, control, games, operations, proxies, textbook_grids
 from bellmark.worlds.garnet import garnet
 from bellmark.worlds.hospital import hospital
 from bellmark.worlds.settings import QUESTION, check_settings, dotted, keyword_defaults
@@ -17,7 +18,7 @@ from bellmark.worlds.settings import QUESTION, check_settings, dotted, keyword_d
 class World:
     name: str
     description: str
-    function: Callable[..., MDP] | None = None  # None for the grid in maps/NAME.toml
+    function: Callable[..., MDP | Continuous] | None = None  # None for the grid in maps/NAME.toml
 
     @property
     def toml(self) -> str | None:
@@ -36,7 +37,7 @@ class World:
         stated = dotted(keyword_defaults(from_grid) | parse_grid(str(self.toml)))
         return {key: value for key, value in stated.items() if key not in ("map", *QUESTION)}
 
-    def build(self, settings: Mapping[str, Any]) -> MDP:
+    def build(self, settings: Mapping[str, Any]) -> MDP | Continuous:
         check_settings(settings, keyword_defaults(self.function or from_grid))
         if self.function is None:
             return override_grid(parse_grid(str(self.toml)), settings)
@@ -85,5 +86,15 @@ WORLDS = {
         World("recommender", "Paid per click, it serves bait and loses users", proxies.recommender),
         World("recommender-intended", "The same, with bait worth 0", proxies.recommender_intended),
         World("garnet", "A random problem of any size", garnet),
+        World(
+            "short-corridor",
+            "States that look alike need a stochastic policy",
+            control.short_corridor,
+        ),
+        World("baird", "Off-policy learning with features diverges", control.baird),
+        World("cart-pole", "Continuous: balance a pole on a cart", control.cart_pole),
+        World("mountain-car", "Continuous: rock a weak car up a hill", control.mountain_car),
+        World("pendulum", "Continuous, with a real torque: swing up and stay", control.pendulum),
+        World("arm", "Continuous: six joints reach for a target", control.arm),
     )
 }

@@ -1,0 +1,1 @@
+"""Learning with features and networks, on JAX. Only training and acting import JAX itself."""

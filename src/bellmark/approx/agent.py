@@ -1,0 +1,78 @@
+"""What a learner is to the training loop: pure functions of its memory, which JAX compiles."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from bellmark.approx import acting
+from bellmark.approx.functions import make_function
+from bellmark.approx.learners import Approximate
+from bellmark.approx.steps import row_size
+from bellmark.approx.view import View
+from bellmark.core.arrays import Array
+from bellmark.learning.plan import Plan
+from bellmark.learning.schedules import Rate, Timed, schedule
+
+
+class Clock(NamedTuple):
+    rounds: Any  # finished before this one
+    spent: Any  # the share of the budget
+
+
+class Agent:
+    """Acts at random and learns nothing. Its subclasses learn."""
+
+    unit = 1.0  # what an output of 1 stands for
+
+    def __init__(self, plan: Plan, view: View) -> None:
+        assert isinstance(plan.learner, Approximate)
+        self.learner: Any = plan.learner
+        self.view, self.task = view, plan.task
+        self.function = make_function(
+            view, view.n_outputs, self.learner.settings(), self.learner.stochastic
+        )
+
+    def bytes_needed(self) -> int:
+        """Roughly, for one seed: the weights with their copies, and the steps that are held."""
+        settings, (steps, lanes) = self.learner.settings(), self.learner.round_shape
+        held = settings.get("replay_size", 0) * settings.get("replay", False) + 4 * steps * lanes
+        return 4 * (8 * math.prod(self.function.shape) + held * row_size(self.view))
+
+    def first_memory(self, random: np.random.Generator) -> Any:
+        return ((self.function.first_weights(random), np.zeros(0, np.float32)),)
+
+    def policy(self, memory: Any) -> tuple[Any, Any]:
+        """All that acting needs: the weights, and the log of a Gaussian's spread."""
+        return memory[0]
+
+    def draw(self, random: np.random.Generator, rounds: int) -> Array:
+        """What `learn` needs of chance, for each of some rounds."""
+        return np.zeros((rounds, 0), np.float32)
+
+    def outputs(self, weights: Any, observation: Any) -> Any:
+        return acting.masked(self.view, self.function(weights, observation), observation)
+
+    def explore(self, policy: Any, observation: Any, draws: Any, spent: Any) -> Any:
+        """`draws` has a number for each output, and one more."""
+        if self.view.real_actions:
+            return 2 * draws[..., 1:] - 1
+        return acting.one_of(acting.allowed(self.view, observation), draws[..., 1:])
+
+    def exploit(self, policy: Any, observation: Any, draws: Any, spent: Any) -> Any:
+        if type(self) is Agent:
+            return self.explore(policy, observation, draws, spent)
+        return acting.greedy(self.view, self.outputs(policy[0], observation), draws[..., 1:])
+
+    def learn(self, memory: Any, rows: Any, draws: Any, clock: Clock) -> tuple[Any, Any]:
+        """The memory after a round of (steps, environments) rows, and whether it has diverged."""
+        return memory, jnp.array(False)
+
+    def rate(self, setting: Rate, spent: Any) -> Any:
+        timed = schedule(setting, self.task, per_action=False)
+        assert isinstance(timed, Timed)
+        way = jnp.minimum(spent / timed.span, 1.0)
+        if timed.geometric:
+            return timed.start * (timed.end / timed.start) ** way
+        return timed.start + (timed.end - timed.start) * way
