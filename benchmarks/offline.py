@@ -113,11 +113,11 @@ def cases(icu_path=None):
 def true_return(logging, written):
     """Of a written policy. In the states that the log never shows, behaviour stays as it was."""
     mdp, policy = logging.mdp, logging.policy
-    rows = written.iter_rows()
-    places = [(mdp.states.index(row[:-2]), mdp.actions.index(row[-2])) for row in rows]
-    state, action = np.array(places).T
+    fields = written.select(pl.concat_str(written.columns[:-2], separator=",")).to_series()
+    state = fields.replace_strict(mdp.states.texts(), range(mdp.n_states)).to_numpy()
+    action = written["action"].cast(str).replace_strict(mdp.actions.texts(), range(mdp.n_actions))
     policy[state] = 0
-    policy[state, action] = written["probability"]
+    policy[state, action.to_numpy()] = written["probability"]
     return bm.evaluate(mdp, policy).start_value
 
 

@@ -45,19 +45,17 @@ def assess(
     weight = (visits[log.pair_state] * followed)[log.pair] * fit.share
     starts = log.state[log.first[:-1]]
 
-    def surprises(known: Values) -> Floats:
-        return log.reward + fit.gamma * np.append(known.v, 0)[fit.successor] - known.q[log.pair]
-
     opening, surprise = np.zeros(log.n_episodes), np.zeros(log.n_rows)
     for episodes, guide in guides:
         np.copyto(opening, guide.v[starts], where=episodes)
-        np.copyto(surprise, surprises(guide), where=log.per_row(episodes))
+        np.copyto(surprise, fit.surprises(guide), where=log.per_row(episodes))
     opening /= log.n_episodes
-    mean = float(values.v[starts].mean() + weight @ surprises(values))
+    own = fit.surprises(values)
+    mean = float(values.v[starts].mean() + weight @ own)
     jump = np.maximum(_jump(surprise, _typical(weight)), _jump(opening - opening.mean(), 1))
     terms = opening + log.per_episode(weight * surprise)
     estimate = Estimate.of(mean, terms, used, (float(jump[0]), float(jump[1])))
-    targets = np.append(surprises(values) + values.q[log.pair], evaluation.values[:-1])
+    targets = np.append(own + values.q[log.pair], evaluation.values[:-1])
     extremes = float(targets.min()), float(targets.max())
     return Assessment(estimate, replace(estimate, mean=evaluation.start_value), visits, extremes)
 

@@ -35,7 +35,7 @@ class Fit:
         # Where a pair's logged probability varies, weighting its rows undoes what that selected.
         weight = np.ones(log.n_rows) if log.probability is None else 1 / log.probability
         self.share = weight / np.bincount(log.pair, weight, log.n_pairs)[log.pair]
-        self.reward = np.bincount(log.pair, self.share * log.reward, log.n_pairs)
+        self.reward: Any = np.bincount(log.pair, self.share * log.reward, log.n_pairs)
         self.successor = np.where(log.terminated, count, log.next_state)
         self.moves = sparse.csr_array(
             (self.share, (log.pair, self.successor)), (log.n_pairs, count + 1)
@@ -63,7 +63,8 @@ class Fit:
 
     def evaluate(self, supported: Floats) -> Evaluation:
         known = np.flatnonzero(self.known)
-        mdp = self.mdp(self.by_state(supported)[known], known, self.reward)
+        options = self.by_state(supported)[known]
+        mdp = self.mdp(options, known, options @ self.reward, self.typical_value)
         return evaluate(mdp, "random", tolerance=self.tolerance)
 
     def values(self, policy: Floats) -> Values:
@@ -74,6 +75,11 @@ class Fit:
         usual = np.where(self.known, log.per_state(self.frequency * q), self.typical_value)
         q = np.where(self.count > 0, q, usual[log.pair_state])
         return Values(q, log.per_state(policy * q) + (1 - log.per_state(policy)) * usual)
+
+    def surprises(self, values: Values) -> Floats:
+        """(rows,) r + gamma V(s') - Q(s, a)."""
+        ahead = np.append(values.v, 0)[self.successor]
+        return self.log.reward + self.gamma * ahead - values.q[self.log.pair]
 
     def never_ends(self, policy: Floats) -> bool:
         """Whether the policy can go from a start to a loop that it never leaves."""
@@ -87,18 +93,17 @@ class Fit:
         places = self.log.pair_state[pairs], pairs
         return sparse.csr_array((of_pairs[pairs], places), (self.n_states, self.log.n_pairs))
 
-    def mdp(self, options: Any, owner: Indices, reward: Floats, beyond: float | None = None) -> MDP:
+    def mdp(self, options: Any, owner: Indices, reward: Floats, beyond: float) -> MDP:
         """A model whose actions are `options`, (options, pairs) mixtures of the logged pairs.
 
-        `owner` is each one's state, ascending, and a state's options are its actions from 0. An
-        unknown state pays `beyond` and ends, and the state S is the end.
+        Each has an `owner` and a `reward`, and a state's options are its actions, in their order.
+        An unknown state pays `beyond` and ends, and the state S is the end.
         """
         count, unknown = self.n_states, np.flatnonzero(~self.known)
         exits = (np.ones(len(unknown)), np.full(len(unknown), count), np.arange(len(unknown) + 1))
         moves = sparse.vstack(
             [options @ self.moves, sparse.csr_array(exits, (len(unknown), count + 1))], "csr"
         )
-        paid = np.full(len(unknown), self.typical_value if beyond is None else beyond)
         order = np.argsort(state := np.append(owner, unknown), kind="stable")
         moves, state = moves[order], state[order]
         action = np.arange(len(state)) - np.searchsorted(state, state)
@@ -109,7 +114,7 @@ class Fit:
             first_outcome=moves.indptr,
             next_state=moves.indices,
             probability=moves.data / np.repeat(total, np.diff(moves.indptr)),
-            pair_reward=np.append(options @ reward, paid)[order],
+            pair_reward=np.append(reward, np.full(len(unknown), beyond))[order],
         )
         return build_mdp(
             transitions,
@@ -162,7 +167,11 @@ def fitted_mdp(fit: Fit) -> MDP:
     )
     entered = np.bincount(fit.successor, minlength=fit.n_states + 1)[:-1] + fit.start > 0
     unknown = np.flatnonzero(entered & ~fit.known)
-    exits = {"state": unknown, "action": np.bincount(log.action).argmax(), "next_state": unknown}
+    exits: dict[str, Any] = {
+        "state": unknown,
+        "action": np.bincount(log.action).argmax(),
+        "next_state": unknown,
+    }
     exits |= {"probability": 1.0, "reward": fit.typical_value, "terminated": True}
     columns: dict[str, Any] = {
         name: np.append(outcomes[name].to_numpy(), np.broadcast_to(value, len(unknown)))
@@ -182,7 +191,7 @@ def fitted_mdp(fit: Fit) -> MDP:
 def _reached(graph: Any, sources: Mask) -> Mask:
     """The nodes that can be reached from any of the sources, by way of one more node."""
     count = len(sources)
-    joined = sparse.vstack([graph, sparse.csr_array(sources[None].astype(float))], "csr")
+    joined: Any = sparse.vstack([graph, sparse.csr_array(sources[None].astype(float))], "csr")
     joined.resize((count + 1, count + 1))
     found = breadth_first_order(joined, count, return_predecessors=False)
     return np.bincount(found, minlength=count + 1)[:-1] > 0

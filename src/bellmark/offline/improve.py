@@ -1,17 +1,19 @@
 """Three ways to choose a policy from a fitted model. Each is one call to the planner."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
-from bellmark.core.arrays import Floats, Mask
+from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError
-from bellmark.offline.fit import Fit
-from bellmark.planning.solution import Solution
+from bellmark.offline.fit import Fit, Values
 from bellmark.planning.solve import solve
 from bellmark.sources.log import Log
 
 METHODS = ("safe", "pessimistic", "plug-in")
-PENALTY = 2.0  # standard errors that the pessimistic method takes off each pair's reward
+PENALTY = 2.0  # standard errors that the two cautious methods take off a pair's reward
+POOLED_ROWS = 10  # how much the spread of all pairs counts for in each one's own
 SAME_CHANCE = 1e-3  # logged probabilities that differ by less are one, rounded
 
 
@@ -33,10 +35,8 @@ def improve(fit: Fit, logged: Floats, method: str, min_count: int) -> Floats:
     """(pairs,) a policy that follows `logged` in the states that `fit` does not know."""
     try:
         if method == "safe":
-            return _best(fit, logged, fit.count >= min_count, fit.reward)[0]
-        if method == "plug-in":
-            return plug_in(fit, logged)[0]
-        return _pessimistic(fit, logged)
+            return _safe(fit, logged, fit.count >= min_count)
+        return plug_in(fit, logged)[0] if method == "plug-in" else _pessimistic(fit, logged)
     except BellmarkError as error:
         raise BellmarkError(
             "At gamma 1 the fitted model has a loop that pays for ever, so no policy is best in "
@@ -46,43 +46,71 @@ def improve(fit: Fit, logged: Floats, method: str, min_count: int) -> Floats:
 
 def plug_in(fit: Fit, logged: Floats) -> tuple[Floats, float]:
     """The policy that is best if the fitted model is true, and the return that the model claims."""
-    policy, solution = _best(
-        fit, logged * ~fit.known[fit.log.pair_state], fit.count > 0, fit.reward
-    )
-    return policy, solution.start_value
+    return _greedy(fit, logged, fit.reward, fit.typical_value)
 
 
 def _pessimistic(fit: Fit, logged: Floats) -> Floats:
-    """The best policy under lower confidence bounds (as in Rashidinejad and others, 2021)."""
-    log, (q, v) = fit.log, fit.values(fit.frequency)
-    surprise = log.reward + fit.gamma * np.append(v, 0)[fit.successor] - q[log.pair]
-    deviation = np.sqrt(surprise @ surprise / max(log.n_rows - np.count_nonzero(fit.count), 1))
-    cautious = fit.reward - PENALTY * deviation / np.sqrt(np.maximum(fit.count, 1))
-    elsewhere = logged * ~fit.known[log.pair_state]
-    return _best(fit, elsewhere, fit.count > 0, cautious, float(v.min()))[0]
+    """The best policy when each pair and unknown state is as bad as it plausibly could be."""
+    values = fit.values(fit.frequency)
+    cautious = fit.reward - PENALTY * _standard_errors(fit, values)
+    return _greedy(fit, logged, cautious, float(values.v.min()))[0]
+
+
+def _greedy(fit: Fit, logged: Floats, reward: Floats, beyond: float) -> tuple[Floats, float]:
+    pairs = np.flatnonzero(fit.count)
+    owner = fit.log.pair_state[pairs]
+    chosen, claim = _best(fit, _only(fit, pairs, 1.0), owner, reward[pairs], beyond)
+    policy = logged * ~fit.known[fit.log.pair_state]
+    policy[pairs[chosen]] = 1
+    return policy, claim
+
+
+def _safe(fit: Fit, logged: Floats, trusted: Mask) -> Floats:
+    """The best policy that keeps the logged chance of every pair that is not `trusted`.
+
+    That is SPIBB (Laroche and others, 2019), with a toll on each departure so that noise alone
+    seldom causes one. A state's options are to behave as logged, or to give one trusted pair the
+    chance of them all.
+    """
+    log, followed = fit.log, fit.supported(logged, 0)
+    known, pairs = np.flatnonzero(fit.known), np.flatnonzero(trusted)
+    state = log.pair_state[pairs]
+    free = log.per_state(logged * trusted)[state]
+    staying = fit.by_state((followed - logged * trusted).clip(0))
+    options = sparse.vstack(
+        [fit.by_state(followed)[known], staying[state] + _only(fit, pairs, free)], "csr"
+    )
+    errors = _standard_errors(fit, fit.values(logged))
+    toll = PENALTY * (free - logged[pairs]) * errors[pairs] + 2 * fit.tolerance
+    reward = options @ fit.reward - np.append(np.zeros(len(known)), toll)
+    chosen = _best(fit, options, np.append(known, state), reward, fit.typical_value)[0]
+    switches = chosen[chosen >= len(known)] - len(known)
+    policy = logged * ~(trusted & np.isin(log.pair_state, state[switches]))
+    policy[pairs[switches]] = free[switches]
+    return policy
+
+
+def _standard_errors(fit: Fit, values: Values) -> Floats:
+    """(pairs,) of each one's value, from the spread of its backups and that of all pairs'."""
+    log = fit.log
+    squares = np.bincount(log.pair, fit.surprises(values) ** 2, log.n_pairs) * (fit.count > 0)
+    freedom = (fit.count - 1).clip(0)
+    pooled = squares.sum() / max(freedom.sum(), 1)
+    variance = (squares + POOLED_ROWS * pooled) / (freedom + POOLED_ROWS)
+    return np.sqrt(variance * np.bincount(log.pair, fit.share**2, log.n_pairs))
 
 
 def _best(
-    fit: Fit, logged: Floats, trusted: Mask, reward: Floats, beyond: float | None = None
-) -> tuple[Floats, Solution]:
-    """The best policy that keeps the `logged` chance of every pair that is not `trusted`.
-
-    That is SPIBB (Laroche and others, 2019). It is the optimum of the model whose actions are
-    "keep those chances, and give all the rest to this trusted pair".
-    """
-    log = fit.log
-    policy = logged * ~trusted
-    free = (1 - log.per_state(policy)).clip(0)
-    has_choice = log.per_state(trusted) > 0
-    unseen = log.per_state(policy * (fit.count == 0))
-    kept = policy * (fit.count > 0) + unseen[log.pair_state] * fit.frequency
-    # A state with nothing trusted has one option, which adds no chance to its first pair.
-    listed = trusted | ((np.diff(log.pair_state, prepend=-1) > 0) & ~has_choice[log.pair_state])
-    pairs = np.flatnonzero(listed & fit.known[log.pair_state])
-    owner = log.pair_state[pairs]
-    choices = (free * has_choice)[owner], (np.arange(len(pairs)), pairs)
-    options = fit.by_state(kept)[owner] + sparse.csr_array(choices, (len(pairs), log.n_pairs))
+    fit: Fit, options: Any, owner: Indices, reward: Floats, beyond: float
+) -> tuple[Indices, float]:
+    """The number of the best option of each known state, and what those earn from the start."""
     solution = solve(fit.mdp(options, owner, reward, beyond), tolerance=fit.tolerance)
-    choosing = np.flatnonzero(has_choice)
-    policy[pairs[np.searchsorted(owner, choosing) + solution.policy[choosing]]] += free[choosing]
-    return policy, solution
+    order, known = np.argsort(owner, kind="stable"), np.flatnonzero(fit.known)
+    places = np.searchsorted(owner[order], known) + solution.policy[known]
+    return order[places], solution.start_value
+
+
+def _only(fit: Fit, pairs: Indices, chance: Floats | float) -> Any:
+    """(len(pairs), pairs) sparse options, each of which takes just one pair."""
+    entries = np.full(len(pairs), chance), (np.arange(len(pairs)), pairs)
+    return sparse.csr_array(entries, (len(pairs), fit.log.n_pairs))

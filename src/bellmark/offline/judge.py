@@ -163,13 +163,9 @@ def _reason_to_decline(trial: Trial, objection: str | None) -> str | None:
     if trial.split.gamma == 1 and trial.split.whole.never_ends(trial.policy):
         return "never-finishes"
     log = trial.fit.log
-    if objection == "not-markov" and log.probability is not None and trial.sampling.is_credible:
-        return (
-            None
-            if trial.split.gamma ** np.diff(log.first) @ log.cut_off < MOST_CUT * log.n_episodes
-            else objection
-        )
-    return objection
+    cut = (trial.split.gamma ** np.diff(log.first) * log.cut_off).mean()
+    can_reweight = log.probability is not None and cut < MOST_CUT and trial.sampling.is_credible
+    return None if objection == "not-markov" and can_reweight else objection
 
 
 def _spanning(estimates: Sequence[Estimate]) -> Stat:

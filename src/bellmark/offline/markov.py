@@ -1,8 +1,4 @@
-"""Is the state Markov? Whether anything else helps to predict a step, given its state and action.
-
-Counts in a log are too sparse for the chi-squared distribution, so the G statistic is compared with
-its values when outcomes are shuffled among the rows of each pair.
-"""
+"""Is the state Markov? Whether any clue helps to predict a step, given its state and action."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,19 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from bellmark.core.arrays import Array, Floats, Indices
-from bellmark.core.compiled import kernel
+from bellmark.core.arrays import Array, Indices
 from bellmark.core.plain import plain
-from bellmark.core.progress import progress
+from bellmark.offline.shuffling import SHUFFLES, Association, Nearness, significance
 from bellmark.sources.log import Field, Log
 from bellmark.sources.log_folding import PREVIOUS_REWARD, STEP
 
 LEVEL = 0.05
-SHUFFLES, FIRST_SHUFFLES = 199, 39  # the rest are skipped where the first already show nothing
 MOST_ROWS = 500_000  # a larger log is sampled
 MOST_SPARE = 20
 FEWEST_ROWS = 50  # that can be compared, for a test to mean anything
 STRETCH = 100  # steps of a long episode that count as an episode of their own
+DENSE = 10  # rows for each combination of clue and next state
 MOST_LEVELS, BINS = 20, 4  # a number with more levels is cut at its quartiles
 PREVIOUS_STATE, PREVIOUS_ACTION = "previous_state", "previous_action"
 
@@ -31,9 +26,9 @@ PREVIOUS_STATE, PREVIOUS_ACTION = "previous_state", "previous_action"
 class Clue(NamedTuple):
     name: str  # a spare column, or one of the four that every log has
     predicts: str  # "next_state" or "reward"
-    p_value: float  # allowing for the number of clues tried
-    deviations: float  # standard deviations above the shuffled logs
     is_column: bool
+    p_value: float  # allowing for the number of clues tried
+    score: float  # about how many standard deviations it lies from the shuffled logs
 
 
 @dataclass(frozen=True)
@@ -52,14 +47,6 @@ class MarkovTest:
         return plain(vars(self) | {"clues": [clue._asdict() for clue in self.clues]})
 
 
-class _Comparison(NamedTuple):
-    """Rows sorted into pairs, and within those into cells that share the clue's value."""
-
-    first_row: Indices  # (pairs + 1,)
-    opens_cell: Array  # (rows,)
-    outcome: Indices  # (rows,)
-
-
 def markov_test(log: Log, seed: int) -> MarkovTest:
     rng = np.random.default_rng([seed, 1])
     stretch = np.cumsum(log.step % STRETCH == 0) - 1
@@ -71,29 +58,27 @@ def markov_test(log: Log, seed: int) -> MarkovTest:
         "reward": reward > usual[pair],
     }
     frame = pl.DataFrame({"pair": pair, "stretch": stretch[rows]} | outcomes).cast(pl.Int64)
-    tried, comparisons = [], {}
+    tried: list[str] = []
+    tests: dict[Association, tuple[str, str, bool]] = {}
     for name, is_column, values in _clues(log, rows):
-        cells = _comparable(frame.with_columns(clue=values))
-        if len(cells) >= FEWEST_ROWS:
+        if len(cells := _comparable(frame.with_columns(clue=values))) >= FEWEST_ROWS:
             tried.append(name)
             for outcome in outcomes:
-                if len(varied := cells.filter(pl.col(outcome).n_unique().over("pair") > 1)):
-                    comparisons[name, outcome, is_column] = _comparison(varied, outcome)
+                tests |= dict.fromkeys(_associations(cells, outcome), (name, outcome, is_column))
+            if name == PREVIOUS_STATE and not is_column:
+                tests |= dict.fromkeys(_nearnesses(log, cells), (name, "next_state", False))
     if not tried:
         return MarkovTest("too-little-data")
-    if not comparisons:  # each pair always has the same outcome
+    if not tests:  # each pair always has the same outcome
         return MarkovTest("not-rejected", 1.0, (), tuple(tried))
-    deviations, p_values = _significance(list(comparisons.values()), rng)
-    clues = [
-        Clue(name, outcome, float(p_value), float(deviation), is_column)
-        for (name, outcome, is_column), p_value, deviation in zip(
-            comparisons, p_values, deviations, strict=True
-        )
-        if p_value < LEVEL
-    ]
-    clues.sort(key=lambda clue: -clue.deviations)
+    scores, p_values = significance(list(tests), rng)
+    clues: dict[tuple[str, str, bool], Clue] = {}
+    found = zip(tests.values(), p_values, scores, strict=True)
+    for subject, p_value, score in sorted(found, key=lambda each: -each[2]):
+        if p_value < LEVEL:
+            clues.setdefault(subject, Clue(*subject, float(p_value), float(score)))
     verdict = "rejected" if clues else "not-rejected"
-    return MarkovTest(verdict, float(p_values.min()), tuple(clues), tuple(tried))
+    return MarkovTest(verdict, float(p_values.min()), tuple(clues.values()), tuple(tried))
 
 
 def _clues(log: Log, rows: Indices) -> Iterator[tuple[str, bool, Indices]]:
@@ -133,73 +118,37 @@ def _binned(values: Array) -> Indices:
 
 
 def _comparable(frame: pl.DataFrame) -> pl.DataFrame:
-    """The rows of the pairs in which the clue has several values, and some value repeats.
+    """The rows of the pairs in which the clue has several values.
 
-    An episode gives a cell only its first row there. Its later ones exist because of that row's
-    outcome, so they would look alike even in a Markov log.
+    Where a pair's counts are sparse, an episode gives it only its first row there. Its later ones
+    exist because of that row's outcome, which a shuffle would mistake for dependence.
     """
-    values = pl.col("clue").n_unique().over("pair")
+    levels = pl.col("clue").n_unique().over("pair")
+    cells = levels * pl.col("next_state").n_unique().over("pair")
+    is_first = pl.struct("pair", "stretch").is_first_distinct()
     return (
         frame.filter(pl.col("clue") >= 0)
-        .unique(["pair", "clue", "stretch"], keep="first", maintain_order=True)
-        .filter((values > 1) & (values < pl.len().over("pair")))
+        .filter(is_first | (pl.len().over("pair") >= DENSE * cells))
+        .filter(levels > 1, pl.len().over("pair") > 2)
         .sort("pair", "clue", maintain_order=True)
     )
 
 
-def _comparison(cells: pl.DataFrame, outcome: str) -> _Comparison:
-    new_pair, new_clue = (
-        np.diff(cells[name].to_numpy(), prepend=-1) != 0 for name in ("pair", "clue")
-    )
-    first_row = np.append(np.flatnonzero(new_pair), len(cells))
-    numbers = np.unique(cells[outcome].to_numpy(), return_inverse=True)[1]
-    return _Comparison(first_row, new_pair | new_clue, numbers.astype(np.uint32))
+def _associations(cells: pl.DataFrame, outcome: str) -> Iterator[Association]:
+    """One, unless no shuffle could change anything."""
+    repeats = pl.col("clue").n_unique() < pl.len()
+    varied = cells.filter((repeats & (pl.col(outcome).n_unique() > 1)).over("pair"))
+    if len(varied):
+        numbers = np.unique(varied[outcome].to_numpy(), return_inverse=True)[1].astype(np.uint32)
+        yield Association(varied["pair"].to_numpy(), varied["clue"].to_numpy(), numbers)
 
 
-def _significance(
-    comparisons: list[_Comparison], rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Each statistic in standard units, and how often the largest of a shuffle is as large."""
-    counts = np.arange(max(len(each.outcome) for each in comparisons) + 2.0)
-    gain = np.diff(counts * np.log(np.maximum(counts, 1)))
-    statistics = [[_statistic(each, gain) for each in comparisons]]
-    with progress("Testing the state", SHUFFLES) as report:
-        for target in FIRST_SHUFFLES, SHUFFLES:
-            while len(statistics) <= target:
-                for each in comparisons:
-                    _shuffle(each, rng.random(len(each.outcome)))
-                statistics.append([_statistic(each, gain) for each in comparisons])
-                report(len(statistics))
-            table = np.array(statistics)
-            scores = (table - table.mean(axis=0)) / (table.std(axis=0) + 1e-4)
-            p_values = (scores.max(axis=1)[:, None] >= scores[0] - 1e-3).mean(axis=0)
-            if p_values.min() > 4 * LEVEL:
-                break
-    spread = table[1:].std(axis=0) + 1e-4
-    return (table[0] - table[1:].mean(axis=0)) / spread, p_values
-
-
-@kernel
-def _statistic(rows: _Comparison, gain: Floats) -> float:
-    """Σ n log n over the counts of each outcome in each cell: G, less what shuffling keeps."""
-    count = np.zeros(rows.outcome.max() + 1, np.uint32)
-    total, opened = 0.0, 0
-    for row in range(len(rows.outcome)):
-        if rows.opens_cell[row]:
-            for earlier in range(opened, row):
-                count[rows.outcome[earlier]] = 0
-            opened = row
-        outcome = rows.outcome[row]
-        total += gain[count[outcome]]
-        count[outcome] += 1
-    return total
-
-
-@kernel
-def _shuffle(rows: _Comparison, uniforms: Floats) -> None:
-    outcome = rows.outcome
-    for pair in range(len(rows.first_row) - 1):
-        first = rows.first_row[pair]
-        for row in range(first + 1, rows.first_row[pair + 1]):
-            other = first + int(uniforms[row] * (row - first + 1))
-            outcome[row], outcome[other] = outcome[other], outcome[row]
+def _nearnesses(log: Log, cells: pl.DataFrame) -> Iterator[Nearness]:
+    """For each whole-number field of the state: does it drift back to where it was?"""
+    going = cells.filter(pl.col("next_state") < len(log.states))
+    going = going.filter(pl.col("next_state").n_unique().over("pair") > 1)
+    pair, before, after = (going[name].to_numpy() for name in ("pair", "clue", "next_state"))
+    for column in log.states.columns.values():
+        if len(going) and column.dtype.kind in "iu":
+            rank = np.unique(column, return_inverse=True)[1]
+            yield Nearness(pair, rank[before], rank[after].astype(np.uint32))

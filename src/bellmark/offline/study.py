@@ -13,7 +13,7 @@ from bellmark.core.progress import progress
 from bellmark.core.statistics import Stat
 from bellmark.model.build import DEFAULT_GAMMA
 from bellmark.offline.coverage import coverage
-from bellmark.offline.estimate import stat
+from bellmark.offline.estimate import FEWEST_EPISODES, stat
 from bellmark.offline.findings import low_coverage, not_markov, over_optimistic
 from bellmark.offline.flattery import flattery, plug_in_return
 from bellmark.offline.improve import METHODS, improve
@@ -86,7 +86,7 @@ def offline(
         report(4)
         covered = coverage(trial, min_count)
     findings = (
-        low_coverage(covered, given and given.example),
+        low_coverage(covered, given.example if given else None),
         not_markov(markov, history),
         over_optimistic(claim, flattered) if not given or objection == "chosen-on-log" else None,
     )
@@ -98,7 +98,7 @@ def offline(
         seed=seed,
         defaults=frozenset(["gamma"] if gamma is None and steps.gamma is None else []),
         weights=trial.policy,
-        unlogged=given and given.unlogged,
+        unlogged=given.unlogged if given else None,
         occupancy=trial.assessment.visits[steps.pair_state] * trial.policy,
         changed_states=int(
             np.count_nonzero(steps.per_state(abs(trial.policy - split.logged) > SAME))
@@ -147,7 +147,7 @@ def _trial(
 
 
 def _was_learned_here(split: Split, weights: Floats, min_count: int) -> bool:
-    if not split.held.any() or np.allclose(weights, split.logged, atol=SAME):
+    if split.log.n_episodes < FEWEST_EPISODES or np.allclose(weights, split.logged, atol=SAME):
         return False
     for method in METHODS:
         with suppress(BellmarkError):

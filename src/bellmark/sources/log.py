@@ -83,7 +83,7 @@ class Log:
 
     def per_state(self, of_pairs: Array) -> Floats:
         """(S,) the sum over each one's pairs."""
-        return np.bincount(self.pair_state, of_pairs, len(self.states))
+        return np.bincount(self.pair_state, of_pairs, len(self.states)).astype(float, copy=False)
 
     def episodes(self, kept: Mask) -> "Log":
         """Some of the episodes, without the spare columns. States and pairs keep their numbers."""

@@ -13,7 +13,7 @@ from bellmark.model.choose import ROW_SUM_TOLERANCE
 from bellmark.model.labels import Labels
 from bellmark.sources.log import Log
 from bellmark.sources.policy_table import POLICY_ROLES
-from bellmark.sources.table_labels import label_columns, label_texts, loose
+from bellmark.sources.table_labels import label_texts, loose
 from bellmark.sources.table_reader import COMMON_ROLES, Table, name_key, open_table
 
 
@@ -30,10 +30,10 @@ def lay_policy(log: Log, policy: Any) -> LaidPolicy:
     if isinstance(policy, str) and policy == "random":
         uniform = np.full(log.n_pairs, 1 / len(log.actions))
         return LaidPolicy(uniform, np.zeros(len(log.states), bool))
-    roles = {f"field {name}": (f"state_{name}", name) for name in log.states.columns}
     roles = {
-        role: names[:1] if name_key(names[1]) in ("action", "probability") else names
-        for role, names in roles.items()
+        f"field {name}": [f"state_{name}"]
+        + [name] * (name_key(name) not in ("action", "probability"))
+        for name in log.states.columns
     }
     with open_table(
         _as_table(policy), roles | {"state": COMMON_ROLES["state"]} | POLICY_ROLES
@@ -110,11 +110,12 @@ def _states(log: Log, rows: Table) -> tuple[Indices, Indices]:
     if "step" in rows:
         raise BellmarkError("The policy has a step column, so add --fold step.")
     written, (state,) = rows.labels("state", "state")
-    of_log = _among(Labels("state", {name: log.states.columns[name] for name in fields}), written)
+    logged = Labels("state", {name: log.states.columns[name] for name in fields})
+    of_log = _among(logged, written)
     if (of_log < 0).all():
         raise BellmarkError(
             f"None of the policy's states, such as {written.text(0)!r}, is in the log, whose "
-            f"states are like {label_columns(log.states).select(fields).row(0)}. Name them alike."
+            f"states are like {logged.text(0)!r}. Name them alike."
         )
     return state, of_log
 
