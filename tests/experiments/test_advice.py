@@ -28,6 +28,11 @@ def test_advice_helps_on_generated_maps(seed):
     assert result.arms[0].optimal_share.mean < 0.2 and result.advice.optimal_share.mean >= 0.9
 
 
+def test_a_few_endless_runs_do_not_hide_a_remedy():
+    result = bm.run(bm.load("cliff"), bm.Sarsa(alpha=0.5, epsilon=0.1), episodes=500, advise=True)
+    assert result.arms[0].greedy_return.infinite and result.advice.optimal_share.mean > 0.9
+
+
 def test_a_run_with_nothing_to_mend_gets_no_advice():
     result = bm.run(bm.load("spine"), STUCK, episodes=500, advise=True)
     assert result.to_dict()["advice"] is None and "Every seed" in result.no_advice

@@ -80,7 +80,10 @@ def approximate_mean(values: Floats, plausible: Range = UNBOUNDED) -> Stat:
     if not np.isfinite(values).all() or np.ptp(values) <= 1e-12 * abs(values).max():
         return _stat(values, _gaffke(values, plausible), approximate=True)
     count = len(values)
-    half = float(stdtrit(count - 1, 1 - TAIL) * values.std(ddof=1)) / math.sqrt(count)
+    size = float(abs(values).max())  # so that squares of huge values do not overflow
+    half = (
+        float(stdtrit(count - 1, 1 - TAIL) * (values / size).std(ddof=1)) * size / math.sqrt(count)
+    )
     mean = float(values.mean())
     return _stat(values, (mean - half, mean + half), approximate=True)
 

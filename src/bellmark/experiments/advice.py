@@ -109,7 +109,9 @@ class _Search:
         arms = fresh_arms(self._design, self._arm, learners, CONFIRMING, seeds)
         records = self._trainer.records({"the advice": arms[0], "the original": arms[1]}, seeds)
         [improvement] = verdicts({(0, 1): [each[:, None] for each in merits(records)]}, 1)
-        if improvement.verdict != "first":
+        # A few disasters can leave the means undecided, though nearly every run is better.
+        usually = (improvement.probability_of_improvement.low or 0) > 0.5
+        if improvement.verdict != "first" and not (usually and improvement.difference.mean > 0):
             return None
         return Advice(
             **confirmation(arms[0], records[0]),

@@ -17,11 +17,15 @@ from bellmark.model.mdp import MDP
 from bellmark.model.policy import pair_weights, uniform_weights
 from bellmark.model.rows import Rows
 from bellmark.model.structure import reachable, reaching
-from bellmark.planning.scoring import Episodes, goal_chances, start_returns, within_steps
+from bellmark.planning.scoring import (
+    Episodes,
+    goal_chances,
+    scoring_tolerance,
+    start_returns,
+    within_steps,
+)
 from bellmark.planning.solution import Solution
 from bellmark.planning.solve import solve
-
-PRECISION = 1e-9  # of the optimum, relative to the largest reward
 
 # A policy's `return` has no cut-off. Its `score`, `length`, `success_rate`, `training_return`,
 # `training_score` and `regret_per_episode` are within `max_steps`. NaN means "does not apply".
@@ -82,7 +86,8 @@ def measure_all(plan: Plan, seeds: int) -> list[Yardsticks]:
 
 
 def precise_solution(mdp: MDP) -> Solution:
-    return solve(mdp, tolerance=PRECISION * (abs(mdp.pair_reward).max(initial=0) or 1))
+    largest = abs(mdp.pair_reward).max(initial=0) or 1
+    return solve(mdp, tolerance=scoring_tolerance(mdp.gamma, largest))
 
 
 def measure(mdp: MDP) -> Yardsticks:

@@ -74,6 +74,12 @@ def within_steps(mdp: MDP, weights: Floats, max_steps: int) -> Episodes:
     return Episodes(totals[0], totals[1], totals[2], success)
 
 
+def scoring_tolerance(gamma: float, reward: float) -> float:
+    """A billionth of the largest reward, or more where rounding would stop sweeps short of it."""
+    rounding = 1e-14 / (1 - gamma) ** 2 if gamma < 1 else 0.0
+    return reward * min(max(10 * PRECISION, rounding), 1e-6)
+
+
 def goal_chances(mdp: MDP) -> Floats:
     """(pairs,) the chance that each pair lands on a goal."""
     if mdp.goal is None:
@@ -102,11 +108,12 @@ def _start(mdp: MDP, start: Floats | None = None) -> tuple[Indices, Floats]:
 
 def _wide_return(mdp: MDP, weights: Floats) -> tuple[float, float]:
     """The return of a policy whose chain is too wide to eliminate cheaply."""
-    reached = reachable(Rows.of(mdp).keeping(weights > 0), mdp.start > 0)
-    weights = weights * reached[mdp.pair_state]
+    if mdp.has_ending or mdp.gamma == 1:  # else dropped states would pass for endings, and slow it
+        reached = reachable(Rows.of(mdp).keeping(weights > 0), mdp.start > 0)
+        weights = weights * reached[mdp.pair_state]
     scale = state_totals(mdp, weights * abs(mdp.pair_reward)).max()
     try:
-        values, _, bound = policy_values(mdp, weights, 10 * PRECISION * scale)
+        values, _, bound = policy_values(mdp, weights, scoring_tolerance(mdp.gamma, scale))
     except BellmarkError:  # episodes so long that their totals overflow
         return math.nan, math.inf
     roots, shares = _start(mdp)
@@ -138,7 +145,7 @@ def _episode_totals(
         return leap(chain, shares, figures, np.array([mdp.gamma, 1, 1, 1]), steps)
 
     try:
-        totals = stepped(weights, 2e6)
+        totals = stepped(weights, max(2e6, 300.0 * mdp.n_outcomes))  # about what a leap costs
         for slow in np.flatnonzero(totals[:, 2] < 0):
             found = leapt(weights[slow])
             totals[slow] = stepped(weights[slow : slow + 1], math.inf) if found is None else found

@@ -70,17 +70,17 @@ def take_steps(
     multiple of that lap, and they are summed at once. If a long run is still left after `patience`
     multiplications, it gives up and sets the length to -1.
     """
-    first, count, edges = chain[0], len(chain[3]), _edges(chain)
+    count, edges = len(chain[3]), _edges(chain)
     now, after, saved, lap = np.zeros(count + 1), np.zeros(count + 1), np.zeros(count), np.zeros(4)
     for at in range(len(shares)):
         now[at] = shares[at]
     low, high, time, saved_time, saved_mass, discount = 0, len(shares), 0, 0, 0.0, 1.0
     while time < steps and not stop[0]:
-        patience -= first[high] - first[low]
         if patience < 0 and time > LONG_RUN // 4 and steps - time > LONG_RUN:
             totals[2] = -1.0
             return
-        paid, moved, won, mass, low, high = _step(chain, edges, now, after, low, high)
+        paid, moved, won, mass, low, high, work = _step(chain, edges, now, after, low, high)
+        patience -= work
         for figure, amount in enumerate((discount * paid, paid, moved, won)):
             totals[figure] += amount
             lap[figure] += amount
@@ -128,22 +128,29 @@ def _step(
     after: Floats,
     low: int,
     high: int,
-) -> tuple[float, float, float, float, int, int]:
-    """Move the mass on states `low:high` into `after`. Returns four sums and its new range.
+) -> tuple[float, float, float, float, int, int, int]:
+    """Move the mass on states `low:high` into `after`. Returns sums, its range and the work.
 
-    Every loop is flat and has no branch, so that all but the one over edges become vector code.
+    The loops over states have no branches, so that they become vector code.
     """
     (first, _, chance, reward, success), (source, target, least, most) = chain, edges
-    for edge in range(np.uint64(first[low]), np.uint64(first[high])):
-        after[target[edge]] += now[source[edge]] * chance[edge]
     paid = moved = won = mass = 0.0
-    begin, end = np.int32(len(reward)), np.int32(0)
+    begin, end, work = np.int32(len(reward)), np.int32(0), 0
     for state in range(np.uint64(low), np.uint64(high)):
-        here, now[state] = now[state], 0.0
+        here, ways = now[state], signed(first[state + ONE]) - signed(first[state])
         paid, won = paid + here * reward[state], won + here * success[state]
-        moved += here if first[state] < first[state + ONE] else 0.0
+        moved, work = moved + (here if ways else 0.0), work + (ways if here else 0)
+    if 3 * work > first[high] - first[low]:
+        for edge in range(np.uint64(first[low]), np.uint64(first[high])):
+            after[target[edge]] += now[source[edge]] * chance[edge]
+    else:  # few of the states hold any mass, as in a chain with a period
+        for state in range(np.uint64(low), np.uint64(high)):
+            if now[state]:
+                for edge in span(first, state):
+                    after[target[edge]] += now[state] * chance[edge]
     for state in range(np.uint64(low), np.uint64(high)):
-        begin, end = min(begin, least[state]), max(end, most[state])
+        begin, end, now[state] = min(begin, least[state]), max(end, most[state]), 0.0
+    work += high - low
     low, high = signed(min(begin, end)), signed(end)
     for state in range(np.uint64(low), np.uint64(high)):
         after[state] = after[state] if after[state] > 1e-200 else 0.0  # denormals are slow
@@ -152,7 +159,7 @@ def _step(
         low += 1
     while low < high and after[high - 1] == 0:
         high -= 1
-    return paid, moved, won, mass, low, high
+    return paid, moved, won, mass, low, high, work
 
 
 @inline(**LEAN)

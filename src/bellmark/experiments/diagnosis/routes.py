@@ -4,6 +4,7 @@ import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import kernel
+from bellmark.core.threads import interruptibly
 from bellmark.experiments.yardsticks import Yardsticks
 from bellmark.model.graph import strong_components
 from bellmark.model.mdp import MDP
@@ -13,7 +14,8 @@ from bellmark.planning.backup import leak_of
 from bellmark.planning.linear import LinearSystem
 
 WIDE = 1e7  # multiplications to eliminate a chain's states; so wide a chain usually mixes fast
-MIXING_STEPS = 200
+TOO_WIDE = 1e10  # and this one is not worth solving just to share out a loss
+MOST_SWEEPS = 200
 
 
 def endless_states(mdp: MDP, weights: Floats) -> Indices:
@@ -31,7 +33,8 @@ def state_losses(truth: Yardsticks, weights: Floats, shortfall: float, endless: 
     """(S,) a policy's `shortfall` from the optimum, shared out by occupancy times advantage.
 
     The sum is exact (the performance difference lemma), except for a policy that is `endless` at
-    gamma 1. That one is followed for about `max_steps` steps, and its losses are scaled to fit.
+    gamma 1. That one is followed for about `max_steps` steps, and its losses are scaled to fit,
+    as are those of a huge chain that mixes slowly.
     """
     mdp, rows = truth.mdp, Rows.of(truth.mdp)
     roots = np.flatnonzero(mdp.start).astype(np.uint32)
@@ -40,45 +43,49 @@ def state_losses(truth: Yardsticks, weights: Floats, shortfall: float, endless: 
     unbounded = endless and mdp.gamma == 1
     leak = 1 / (mdp.max_steps + 1) if unbounded else leak_of(mdp.gamma)
     occupancy = np.zeros(mdp.n_states)
-    occupancy[states] = _occupancy(chain, leak, mdp.start[states]).clip(0)
+    occupancy[states], exact = _occupancy(chain, leak, mdp.start[states])
     cost = np.nan_to_num(truth.shortfall, posinf=shortfall).clip(0)
     losses = occupancy * state_totals(mdp, weights * cost)
-    if not unbounded:
+    if exact and not unbounded:
         return losses
     shares = losses if losses.sum() > 1e-6 * shortfall else occupancy * ~mdp.terminal
     return shares * (shortfall / shares.sum())
 
 
-def _occupancy(chain: Rows, leak: float, start: Floats) -> Floats:
+def _occupancy(chain: Rows, leak: float, start: Floats) -> tuple[Floats, bool]:
+    """Discounted visits, and whether they are exact."""
     system, total = LinearSystem(chain, leak), np.zeros(len(start))
-    graph = chain.first_edge, chain.successor, chain.probability
-    if system.work > WIDE and _until_mixed(*graph, 1 - leak, np.append(start, 0), total):
-        return total
-    return system.visits(start)
+    if system.work > WIDE:
+        graph = chain.first_edge, chain.successor, chain.probability
+        mixed = interruptibly(_sweep_until_mixed, *graph, 1 - leak, np.append(start, 0), total)
+        if mixed or system.work > TOO_WIDE:
+            return total, mixed
+    return system.visits(start).clip(0), True
 
 
 @kernel
-def _until_mixed(
-    first: Indices, successor: Indices, chance: Floats, gamma: float, now: Floats, total: Floats
+def _sweep_until_mixed(
+    first: Indices, successor: Indices, chance: Floats, gamma: float, waiting: Floats, total: Floats
 ) -> bool:
-    """Add up the visits step by step. Once a step only scales them, the rest is a geometric sum."""
+    """Pass the waiting mass on. Once a sweep only scales it, the later ones are a geometric sum."""
     count = len(total)
-    for _ in range(MIXING_STEPS):
-        after, before, kept, change = np.zeros(count + 1), 0.0, 0.0, 0.0
+    passed, change, before, left = np.zeros(count), 0.0, 1.0, 0.0
+    for _ in range(MOST_SWEEPS):
+        earlier, change, before, left = waiting.copy(), 0.0, 0.0, 0.0
         for state in range(count):
+            passed[state], waiting[state] = waiting[state], 0.0
+            total[state] += passed[state]
             for edge in span(first, state):
-                after[successor[edge]] += gamma * now[state] * chance[edge]
+                waiting[successor[edge]] += gamma * passed[state] * chance[edge]
         for state in range(count):
-            before, kept = before + now[state], kept + after[state]
+            before, left = before + earlier[state], left + waiting[state]
         for state in range(count):
-            change += abs(after[state] - now[state] * kept / before)
-        mixed = change < 1e-11 * (before - kept)
-        for state in range(count):
-            total[state] += now[state] * (before / (before - kept) if mixed else 1.0)
-        if mixed:
-            return True
-        now = after
-    return False
+            change += abs(waiting[state] - earlier[state] * left / before)
+        if change < 1e-11 * (before - left):
+            break
+    for state in range(count):
+        total[state] += passed[state] * left / max(before - left, 1e-12 * before)
+    return change < 1e-11 * (before - left)
 
 
 @kernel
