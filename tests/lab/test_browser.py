@@ -127,7 +127,7 @@ def test_a_broken_map_and_a_stopped_server_cost_no_edits(page, start_lab):
     expect(page.get_by_role("alert")).to_contain_text("not answering")
     expect(cell(page, 3, 2)).to_have_text("S")
     start_lab(None, lab.port)
-    page.get_by_text("Try again").click()
+    page.get_by_role("button", name="Try again").click()
     expect(page.locator("#verdict")).to_have_text("Optimal return from the start (3,2): 10")
     expect(page.get_by_role("alert")).to_be_hidden()
     page.faults[:] = [fault for fault in page.faults if "ERR_CONNECTION_REFUSED" not in fault]

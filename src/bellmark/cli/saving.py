@@ -42,6 +42,21 @@ def saver(
     return save
 
 
+def policy_saver(
+    save_policy: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="With features: save the best arm's median seed, as .npz."),
+    ] = None,
+) -> Callable[[Any], None] | None:
+    _check(save_policy, (".npz",))
+
+    def save(result: Any) -> None:
+        result.trained_policy().save(save_policy)
+        note(f"Wrote {save_policy}.")
+
+    return None if save_policy is None else save
+
+
 def _check(path: Path | None, suffixes: tuple[str, ...]) -> None:
     if path is not None:
         from bellmark.sources.files import check_suffix, local_path

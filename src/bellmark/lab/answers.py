@@ -31,7 +31,8 @@ MOST_SWEEPS, MOST_SWEPT_VALUES = 1_000, 300_000
 MOST_EPISODES, MOST_SEEDS = 1_000_000, 1_000
 MOST_WORK = 500_000_000  # updates, over all seeds of a learner
 MOST_SCORED_OUTCOMES = 100_000_000  # seeds times transitions
-SHOWN_CHARTS = 2
+LARGEST = {"planning": 200, "replay": 200, "sweeps": 200, "replay_size": 100_000}
+SHOWN_CHARTS = 2  # for each learner
 
 _DRAWING = threading.Lock()  # Matplotlib's style is shared by all threads
 
@@ -105,7 +106,7 @@ def many_seeds(shelf: Shelf, question: Question) -> dict[str, Any]:
     budget = {"episodes": plans[0].budget.amount, "seeds": seeds, "seed": plans[0].task.seed}
     result = run(mdp, _learners(question), **budget)  # type: ignore[arg-type]
     with _DRAWING:
-        return {"html": fragment(result, SHOWN_CHARTS)}
+        return {"html": fragment(result, SHOWN_CHARTS * len(plans))}
 
 
 ANSWERS = {
@@ -138,8 +139,8 @@ def _plan(mdp: MDP, learner: Learner | str, question: Question) -> Plan:
     episodes = _count("episodes", question.episodes, 1, MOST_EPISODES)
     seed = _count("the seed", question.seed, 0, 2**53)
     plan = plan_training(mdp, learner, episodes=episodes, seed=seed)
-    for name in "planning", "replay", "sweeps":
-        check_count(f"In the lab, {name}", getattr(plan.learner, name, 0) or 0, 0, 200)
+    for name, most in LARGEST.items():
+        check_count(f"In the lab, {name}", getattr(plan.learner, name, 0) or 0, 0, most)
     return plan
 
 

@@ -61,7 +61,13 @@ class Shelf:
         """An edited grid is named after the file that it downloads as."""
         entry, settings = self._settings(question)
         if question.grid is None or entry.grid is None:
-            return _checked(load(entry.source, **{**entry.stated, **settings}))
+            fixed = {key: value for key, value in entry.stated.items() if key not in entry.settings}
+            changed = {
+                key: value
+                for key, value in settings.items()
+                if key in entry.stated or value != entry.settings[key]
+            }
+            return _checked(load(entry.source, **fixed, **changed))
         rows, cells = question.grid.map, question.grid.cells
         if len(rows) > MOST_SIDE or max(map(len, rows), default=0) > MOST_SIDE:
             raise BellmarkError(

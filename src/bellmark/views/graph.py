@@ -20,6 +20,7 @@ class Edge(NamedTuple):
     target: int
     text: str  # the actions, a line each, each with its chance unless that is 1
     chance: float  # the largest among them
+    actions: list[int]
     chosen: bool  # the policy takes one of them
 
 
@@ -56,7 +57,7 @@ def _edge(mdp: MDP, source: int, target: int, chances: Floats, chosen: Mask) -> 
     is_chosen = bool(chosen[actions].any())
     chance = chances[chosen].max() if is_chosen else chances.max()
     text = "\n".join(map(printable, names)) + " …" * (len(actions) > 2)
-    return Edge(source, target, text, float(chance), is_chosen)
+    return Edge(source, target, text, float(chance), actions.tolist(), is_chosen)
 
 
 def _places(count: int, edges: list[Edge]) -> Floats:

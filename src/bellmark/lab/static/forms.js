@@ -19,13 +19,14 @@ export function showDefaults(form, values) {
   for (const input of form.querySelectorAll("input")) input.placeholder = values[input.name] ?? "";
 }
 
-export function problemForm(root, state, offer, pick, changed) {
+export function problemForm(root, state, offer, { pick, reset, changed }) {
   const world = offer.worlds[state.world];
   root.replaceChildren(
     element("legend", {}, "Problem"),
     choice("World", Object.keys(offer.worlds), state.world, (name) => (pick(name), root.querySelector("select").focus())),
     element("p", { class: "dim" }, world.description),
-    ...Object.keys(world.settings).map((name) => field(name, state.settings, changed)));
+    ...Object.keys(world.settings).map((name) => field(name, state.settings, changed)),
+    button("Reset this world", null, () => (reset(), root.querySelector("select").focus()), { class: "quiet" }));
 }
 
 export function learnerForms(root, state, offer, changed) {

@@ -44,15 +44,16 @@ function worldState(name) {
   return { world: name, settings, grid };
 }
 
-function pickWorld(name) {
-  edits.set(state.world, { settings: state.settings, grid: state.grid });
+function showWorld(name) {
   Object.assign(state, worldState(name), { at: [1], sweep: 1 });
   showProblemForms();
   problemChanged();
 }
 
 function showProblemForms() {
-  problemForm(byId("problem"), state, offer, pickWorld, problemChanged);
+  const pick = (name) => (edits.set(state.world, { settings: state.settings, grid: state.grid }), showWorld(name));
+  const reset = () => (edits.delete(state.world), showWorld(state.world));
+  problemForm(byId("problem"), state, offer, { pick, reset, changed: problemChanged });
   editor.edit(state.grid);
 }
 

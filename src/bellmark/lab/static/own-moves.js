@@ -26,7 +26,13 @@ export class OwnMoves {
       this.root.replaceChildren(...this.buttons, (this.hint = element("span", { class: "dim" })));
     }
     const length = Math.min(moves.length, this.states.length);
-    return traces.map((trace) => ({ ...trace, complete: true, length, first_goal: trace.first_goal <= length ? trace.first_goal : null }));
+    return traces.map((trace) => ({
+      ...trace,
+      length,
+      complete: true,
+      settings: trace.settings.replace(`exploration=script:${moves.map((move) => scene.actions[move]).join(":")}`, "your moves"),
+      first_goal: trace.first_goal <= length ? trace.first_goal : null,
+    }));
   }
 
   /** Offer the moves that are allowed after `step` steps. */

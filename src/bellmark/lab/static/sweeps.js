@@ -46,7 +46,7 @@ export class Sweeps {
     this.counter.value = `Sweep ${counted(at)} of ${this.settled ? "" : "the first "}${counted(this.sweeps.length)}`;
     this.account.textContent = `One more backup would change a value by up to ${written(residual ?? NaN)}. ` +
       (wrong ? `The policy is not yet optimal in ${counted(wrong)} state${wrong > 1 ? "s" : ""}.` : "The policy is optimal in every state.");
-    this.board.draw(scene, { values, actionsOf: (state) => [policy[state]], shade: optimum.shade, agent: -1 });
+    this.board.draw(scene, { values, actionsOf: (state) => [policy[state]], shade: optimum.shade });
     this.table.replaceChildren(stateTable(scene, [
       { title: "After this sweep", columns, cell: (state, column) => (column ? [names([policy[state]]), changed(state)] : [written(values[state], 6)]) },
       { title: "The optimum", columns, cell: (state, column) => [column ? names(optimum.actionsOf(state)) : written(optimum.values[state], 6)] },

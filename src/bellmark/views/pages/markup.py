@@ -8,7 +8,7 @@ from rich.text import Text
 
 from bellmark.views.text import as_text
 
-WRAPS_FROM = 70  # characters in a cell
+WRAPS_FROM = 40  # characters in a cell
 _EMPHASES = {"bold", "dim", "red", "green", "yellow"}  # each is a class in the style sheet
 
 

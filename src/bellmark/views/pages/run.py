@@ -95,6 +95,6 @@ def _replay(result: RunResult) -> dict[str, Any] | None:
     arms = result.arms
     if len(result.subjects) > 1 or len(arms) > 2:
         arms = (arms[result.winners[0].arm if result.winners else 0],)
-    plans = [arm.arm.plan for arm in arms if arm.arm]
+    plans = [arm.arm.plan for arm in arms if arm.arm and arm.arm.plan.tabular]
     steps = max(int(arm.records.figures["steps"][0]) for arm in arms)
     return replay_data(plans, 0, steps) if plans else None

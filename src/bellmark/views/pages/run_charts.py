@@ -54,6 +54,13 @@ def _along_problems(groups: Sequence[Sequence[ArmResult]]) -> dict[str, Chart]:
 
 def _of_arms(arms: Sequence[ArmResult]) -> dict[str, Chart]:
     found = {"curves": _greedy(arms)}
+    if len(arms) > 1:
+        found["training"] = Chart(
+            _curves(arms, "training_return", "Return while exploring", "training_return"),
+            f"The mean return of the training episodes. {BAND}" + _cut(arms, len(COLOURS)),
+            _with_legend(len(arms)),
+        )
+        found |= _sweeps(arms)
     ends = [
         (name, arm.records.figures["greedy_return"], arm.greedy_return)
         for name, arm in _best(arms, MOST_STRIPS)
@@ -63,13 +70,6 @@ def _of_arms(arms: Sequence[ArmResult]) -> dict[str, Chart]:
         "A dot is a seed. The diamond is the mean, on its 95% interval." + _cut(arms, MOST_STRIPS),
         (SIZE[0], max(SIZE[1], 1.3 + 0.3 * len(ends))),
     )
-    if len(arms) > 1:
-        found |= _sweeps(arms)
-        found["training"] = Chart(
-            _curves(arms, "training_return", "Return while exploring", "training_return"),
-            f"The mean return of the training episodes. {BAND}" + _cut(arms, len(COLOURS)),
-            _with_legend(len(arms)),
-        )
     if arms[0].regret is not None:
         found["regret"] = Chart(
             _curves(arms, "regret", "Regret"),
@@ -152,6 +152,8 @@ def _with_legend(entries: int) -> tuple[float, float]:
 
 
 def _of_arm(arm: ArmResult) -> dict[str, Chart]:
+    if arm.subject.size:  # a continuous problem has no states to draw
+        return {}
     subject, size, seed = arm.subject, map_size(arm.subject), arm.typical_seed
     kind, found = "Preferences" if arm.stochastic_return else "Learned Q", {}
     if subject.grid is not None:

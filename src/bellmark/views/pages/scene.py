@@ -31,6 +31,7 @@ def scene_data(solution: Solution) -> dict[str, Any]:
         "actions": mdp.actions.texts(),
         "terminal": mdp.terminal.tolist(),
         "starts": np.flatnonzero(mdp.start).tolist(),
+        "goals": [] if mdp.goal is None else np.flatnonzero(mdp.goal).tolist(),
         "prizes": numbers(_prizes(mdp)),
         "grid": grid and plain(vars(grid)),
         "graph": graph and plain(graph._asdict()),

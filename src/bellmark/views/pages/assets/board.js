@@ -66,14 +66,14 @@ function cellLook(scene, view, character, state) {
   const place = (state === view.agent ? " agent" : "") + (state === view.left ? " left" : "");
   if (scene.terminal[state] || scene.grid.impassable.includes(character)) {
     const prize = scene.prizes[state];
-    const tone = prize > 0 ? "good" : prize < -1 || !scene.terminal[state] ? "bad" : "plain";
+    const tone = prize > 0 || scene.goals.includes(state) ? "good" : prize < 0 || !scene.terminal[state] ? "bad" : "plain";
     const below = prize === null ? "" : (prize > 0 ? "+" : "") + written(prize, 3);
     return { classes: `ending ${tone}${place}`, main: mark, below, title: scene.states[state] };
   }
   const [value, arrows] = [view.values[state], [...scene.grid.arrows]];
   const actions = view.actionsOf(state);
   return {
-    classes: `${actions.length > 1 ? "tied" : ""}${place}`,
+    classes: `${["", "", "tied"][actions.length] ?? "tied crowded"}${place}`,
     main: actions.map((action) => arrows[action]).join(""),
     below: written(value, 3),
     corner: scene.starts.length > 4 && scene.starts.includes(state) ? "" : mark,
@@ -89,8 +89,9 @@ function graphOf(scene, view) {
   const points = places.map(([x, y]) => [x * 170, y * 125]);
   const isTaken = (edge) => edge[0] === view.left && edge[1] === view.agent;
   const arrows = edges.map((edge) => {
-    const [source, target, text, chance, chosen] = edge;
-    const kind = isTaken(edge) ? "taken" : chosen && view.agent === undefined ? "chosen" : "";
+    const [source, target, text, chance, actions] = edge;
+    const chosen = view.actionsOf(source).some((action) => actions.includes(action));
+    const kind = isTaken(edge) ? "taken" : chosen ? "chosen" : "";
     const [path, tip] = source === target ? loop(points[source], radius, flat) : arc(points[source], points[target], radius);
     return shape("g", { class: `edge ${kind}` }, shape("title", {}, text),
       shape("path", { d: path, "stroke-width": 0.6 + 1.2 * chance }),
