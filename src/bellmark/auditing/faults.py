@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bellmark.auditing.plans import Plan, best_among, reached_pairs
+from bellmark.auditing.plans import Plan, reached_pairs
 from bellmark.auditing.routes import loop_start, trace
 from bellmark.auditing.task import Task
 from bellmark.core.arrays import Floats, Mask
@@ -40,7 +40,7 @@ def faults_of(task: Task, mdp: MDP, plan: Plan) -> dict[str, Fault]:
         taken = plan.taken
         missed = task.missed_starts(task.chances(taken))
         if missed.any() and (plan.tied & ~taken).any():
-            taken = best_among(task.race, plan.tied)[1]
+            taken = task.surest_among(plan.tied)
             missed = task.missed_starts(task.chances(taken))
         if task.ends.any() and (loop := _paying_loop(task, mdp, taken, missed)):
             return {loop.code: loop}

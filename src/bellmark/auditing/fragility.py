@@ -1,5 +1,6 @@
 """How much of the optimal return rests on the exact probabilities, and on which of them."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,15 +34,14 @@ class Robustness:
 
 
 def fragility(task: Task, plan: Plan, radius: float) -> tuple[Robustness, Finding | None]:
-    chain = keeping(task.mdp, plan.taken)
+    chain, tolerance = keeping(task.mdp, plan.taken), 100 * precision(task.mdp)
     if chain.n_outcomes == chain.n_pairs:  # nothing is left to chance
         values = plan.values
     else:
-        tolerance = 100 * precision(chain)
         values = evaluate(chain, "random", robust=radius, tolerance=tolerance).values
     worst = min(from_start(chain, values), plan.start_value)
     summary = Robustness(radius=radius, stated_return=plan.start_value, worst_return=worst)
-    loss, stake = shortfall(plan.start_value, worst, 1e-6), stake_of(task.mdp, plan.taken)
+    loss, stake = shortfall(plan.start_value, worst, tolerance), stake_of(task.mdp, plan.taken)
     if not (loss > 0 and loss >= AVOIDABLE * stake):
         return summary, None
     everywhere = np.ones(chain.n_pairs, bool)
@@ -56,7 +56,7 @@ def fragility(task: Task, plan: Plan, radius: float) -> tuple[Robustness, Findin
             break
     if not rows.size or not leaning >= max(AVOIDABLE * stake, loss / 2):
         return summary, None
-    robust = solve(task.mdp, robust=radius)
+    robust = solve(task.mdp, robust=radius, tolerance=tolerance)
     if leaning < HEAVY * stake and not robust.start_value - worst >= loss / 2:
         return summary, None
     transitions = [_transition(task, chain, reply.chances, row) for row in rows[:count]]
@@ -120,5 +120,5 @@ def _finding(
         | {"transitions": transitions, "return_if_off": left}
         | {"robust_worst_return": floor, "robust_stated_return": usual},
         remedy="Check those probabilities against data."
-        + safer * (floor > summary.worst_return + 1e-5),
+        + safer * (not math.isclose(floor, summary.worst_return, rel_tol=1e-4)),
     )

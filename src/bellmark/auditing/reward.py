@@ -65,9 +65,10 @@ def _message(task: Task, plan: Plan, code: str, route: Route, figures: dict[str,
     aim = "finishes" if task.mdp.goal is None else "reaches a goal"
     earns = "without limit" if plan.refusal else f"{plan.start_value:.7g}"
     return (
-        f"{opening}. {route.sentence} It earns {earns} and {aim} {figures['finishing_chance']:.0%} of "
-        f"the time; the surest policy earns {figures['finishing_return']:.7g} and {aim} "
-        f"{figures['best_finishing_chance']:.0%} of the time."
+        f"{opening}. {route.sentence} It earns {earns} and {aim} "
+        f"{figures['finishing_chance']:.0%} of the time; the surest policy earns "
+        f"{figures['finishing_return']:.7g} and {aim} {figures['best_finishing_chance']:.0%} of "
+        "the time."
     )
 
 

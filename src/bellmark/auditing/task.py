@@ -1,12 +1,13 @@
 """What it means to finish a problem, and how surely that can be done, whatever the rewards pay."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from bellmark.auditing.plans import Plan, best_plan, trimmed, values_of
-from bellmark.core.arrays import Floats, Mask
+from bellmark.auditing.plans import Plan, best_among, best_plan, trimmed, values_of
+from bellmark.core.arrays import Array, Floats, Mask
 from bellmark.core.errors import BellmarkError
 from bellmark.model.altering import expected, keeping, paying_pairs
 from bellmark.model.mdp import MDP
@@ -16,6 +17,7 @@ from bellmark.model.structure import reaching
 from bellmark.model.unrolling import unrolled
 
 MOST_STEPWISE = 50_000_000  # transitions, counting each once for every step of a horizon
+MOST_REMEMBERED = 16
 OFTEN_FAILS = 0.8  # of the best chance of finishing, from the start as a whole
 GIVES_UP = 0.1  # or from any one start state
 
@@ -36,6 +38,7 @@ class Task:
     mdp: MDP  # with no horizon, and trimmed to what can be reached
     ends: Mask  # (outcomes,) real endings, as opposed to the deadline
     finishes: Mask  # (outcomes,) those that reach a goal or, if there is none, end without harm
+    _memory: dict[Hashable, Array] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, original: MDP) -> "Task":
@@ -87,10 +90,23 @@ class Task:
 
     def chances(self, taken: Mask) -> Floats:
         """(S,) a policy's chances of finishing."""
-        return values_of(self.race, taken).clip(0, 1)
+        return self._remembered(("chances", taken.tobytes()), lambda: values_of(self.race, taken))
+
+    def surest_among(self, allowed: Mask) -> Mask:
+        key = "surest", allowed.tobytes()
+        return self._remembered(key, lambda: best_among(self.race, allowed)[1])
+
+    def _remembered(self, key: Hashable, work: Callable[[], Array]) -> Array:
+        """The search for a remedy meets the same few policies again and again."""
+        if key not in self._memory:
+            if len(self._memory) > MOST_REMEMBERED:
+                self._memory.clear()
+            self._memory[key] = work()
+        return self._memory[key]
 
     def overall(self, chances: Floats) -> float:
-        return min(float(self.race.start @ chances + (self.mdp.start - self.race.start).sum()), 1)
+        finished = (self.mdp.start - self.race.start).sum()
+        return float(np.clip(self.race.start @ chances + finished, 0, 1))
 
     def missed_starts(self, chances: Floats) -> Floats:
         """(S,) the start's weights, where the chances are far below the best; else all 0."""
