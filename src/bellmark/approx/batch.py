@@ -1,6 +1,7 @@
 """One seed of a learner with features, which answers all that `experiments` asks of a batch."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,7 @@ BLOCK_STEPS = 2048  # between looks at progress and Ctrl-C
 LARGEST_WEIGHT = 1e6  # what a seed that diverged is cut back to, so that it can still be scored
 NEVER = 2**31 - 1
 WEIGHTS, WORLD, TRAINING, TRIAL = range(4)  # a seed's random streams
+_PROCESS = os.getpid()
 
 
 class _Same:
@@ -49,6 +51,11 @@ class _Same:
 
 
 def loop_of(plan: ApproximatePlan) -> Loop:
+    if os.getpid() != _PROCESS:
+        raise BellmarkError(
+            "JAX would hang in a forked worker. Give the executor "
+            'mp_context=multiprocessing.get_context("spawn").'
+        )
     return _loop_of(_Same(plan))
 
 

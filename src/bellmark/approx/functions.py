@@ -1,4 +1,4 @@
-"""The function classes. Each maps (..., observation) to (..., outputs) with one array of weights."""
+"""The function classes. Each maps (..., observation) to (..., outputs) by an array of weights."""
 
 import itertools
 import math

@@ -1,8 +1,9 @@
 """Choosing between a table and a function, and planning the training of a function."""
 
 import importlib.util
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -22,7 +23,17 @@ from bellmark.model.mdp import MDP
 from bellmark.model.unrolling import unrolled
 
 MOST_BUDGET = 2 * 10**9
+USUAL_FIELDS, MOST_SCALE = 4, 5  # a wider observation gets a default budget in proportion
 MOST_STATES = 2**24  # float32 holds every whole number up to here
+
+NO_FUNCTION = (
+    "{} keeps a table, and only a function is saved as a trained policy. Use dqn or ppo, or give "
+    "sarsa, q-learning or reinforce features: --with features=one-hot."
+)
+NO_TRACE = (
+    "Steps are traced through the entries of a table, and here {} learns a function in place of "
+    "one. Trace a tabular learner."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +47,7 @@ class ApproximatePlan(Plan):
         return isinstance(self.problem, MDP) or getattr(self.problem, "dynamics", None) is not None
 
     def seed(self, recorder: object) -> NoReturn:
-        raise BellmarkError(
-            f"Steps are traced through the entries of a table, and {self.learner.name} with "
-            f"features={self.learner.features} has none. Trace a tabular learner."
-        )
+        raise BellmarkError(NO_TRACE.format(self.learner.name))
 
     def batching(self, numbers: range, threads: int, optimal_values: Floats | None) -> Batching:
         """One seed at a time on each thread. Gymnasium's steps would only fight for the lock."""
@@ -81,6 +89,18 @@ def with_function(problem: MDP | BlackBox, learner: Learner) -> Approximate | No
     return counterpart.from_settings(stated)
 
 
+def check_wishes(
+    problems: Sequence[MDP | BlackBox], learners: Sequence[Learner], trace: bool, policy: bool
+) -> None:
+    """Refuse, before any training, to trace a function or to save a table as a trained policy."""
+    if policy and len(problems) > 1:
+        raise BellmarkError("A policy is saved for one problem at a time. Run each in turn.")
+    for problem, learner in itertools.product(problems, learners):
+        tabular = with_function(problem, learner) is None
+        if policy if tabular else trace:
+            raise BellmarkError((NO_FUNCTION if tabular else NO_TRACE).format(learner.name))
+
+
 def plan_function(
     problem: MDP | BlackBox, learner: Approximate, episodes: object, steps: object, seed: object
 ) -> ApproximatePlan:
@@ -99,7 +119,9 @@ def _budget(
     problem: MDP | BlackBox, learner: Approximate, episodes: object, steps: object
 ) -> Budget:
     """Steps are rounded up to whole rounds, so that a report states what was really taken."""
-    budget = Budget("steps", learner.default_steps, is_default=True)
+    fields = len(problem.states.columns) if isinstance(problem, Continuous) else 0
+    scale = min(max(fields / USUAL_FIELDS, 1), MOST_SCALE)
+    budget = Budget("steps", int(scale * learner.default_steps), is_default=True)
     if episodes is not None or steps is not None:
         budget = choose_budget(problem, episodes, steps, 1)
     check_count(budget.unit, budget.amount, 1, MOST_BUDGET)

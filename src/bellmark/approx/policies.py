@@ -102,7 +102,7 @@ class PolicyAgent(Agent):
         return Memory(weights, moments, return_moments), diverged
 
     def _sample(self, memory: Memory, steps: Steps, clock: Clock) -> tuple[Sample, Any]:
-        """The critic works in units of the returns' spread, so that no reward scale needs tuning."""
+        """The critic works in units of the returns' spread, whatever the rewards' scale."""
         weights, (mean, spread) = memory.weights, _scale(memory.return_moments)
         both = self.critic(weights.critic, jnp.stack([steps.observation, steps.arrival]))
         values, ahead = mean + spread * both[..., 0]

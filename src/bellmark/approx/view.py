@@ -18,19 +18,19 @@ MOST_LEVELS = 32  # a numeric field with no more values also gets a flag for eac
 MOST_NAMES = 2048  # the same for a field of names, or the only field
 
 
-def _nothing(*shape: int) -> Any:
-    return field(default_factory=lambda: np.zeros(shape, np.float32))
+def _nothing() -> Array:
+    return np.zeros((0, 0), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     n_outputs: int  # actions, or fields of a real action
     first_action: int = 0
-    bounds: Array = _nothing(2, 0)  # (2, fields) the observations that are scaled to -1 and 1
-    action_bounds: Array = _nothing(2, 0)  # (2, ...) empty for discrete actions
-    table: Array = _nothing(0, 0)  # (S, fields) the scaled fields of a finite problem
-    levels: Array = _nothing(2, 0)  # (2, flags) a field's position, and the value that it flags
-    allowed: Array = _nothing(0, 0)  # (S, A) where a model says so
+    bounds: Array = field(default_factory=_nothing)  # (2, fields) what is scaled to -1 and 1
+    action_bounds: Array = field(default_factory=_nothing)  # (2, ...) of real actions
+    table: Array = field(default_factory=_nothing)  # (S, fields) a finite problem's, scaled
+    levels: Array = field(default_factory=_nothing)  # (2, flags) a field, and a value of it
+    allowed: Array = field(default_factory=_nothing)  # (S, A) where a model says so
     as_given: bool = False  # the table is the problem's own features
 
     @property
@@ -71,7 +71,7 @@ def finite_observations(states: Any, allowed: Mask) -> Array:
 def view_of(problem: MDP | BlackBox) -> View:
     first = getattr(problem, "first_action", 0)
     if isinstance(problem, Continuous):
-        real = np.zeros((2, 0)) if problem.action_bounds is None else problem.action_bounds
+        real = _nothing() if problem.action_bounds is None else problem.action_bounds
         return View(problem.n_actions, first, *map(_single, (_known_bounds(problem), real)))
     if isinstance(problem, Featured):
         steps = problem.n_states // len(problem.features)  # more than 1 under a horizon
@@ -86,7 +86,7 @@ def view_of(problem: MDP | BlackBox) -> View:
         if len(values) <= (MOST_LEVELS if _is_numeric(column) and len(columns) > 1 else MOST_NAMES)
         for value in values
     ]
-    allowed = getattr(problem, "allowed", np.zeros((0, 0)))
+    allowed = getattr(problem, "allowed", _nothing())
     flagged = _single(levels).reshape(-1, 2).T
     return View(problem.n_actions, first, table=table, levels=flagged, allowed=allowed)
 

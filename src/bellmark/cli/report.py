@@ -8,23 +8,25 @@ from typer import Argument
 import bellmark
 from bellmark.cli import options
 from bellmark.cli.output import exit_if_strict, print_json, print_report
-from bellmark.cli.saving import saver
+from bellmark.cli.saving import policy_saver, saver
 
 
 @options.options_of(saver, "save")
+@options.options_of(policy_saver, "save_policy")
 def report(
     directory: Annotated[Path, Argument(metavar="DIR", help="What `run --out` was given.")],
     *,
     save: Any,
+    save_policy: Any,
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Show what a stored run found."""
-    show_run(bellmark.open_run(directory), as_json, strict, save)
+    show_run(bellmark.open_run(directory), as_json, strict, save, save_policy)
 
 
 def show_run(
-    result: Any, as_json: bool, strict: bool, save: Any, traced: int | None = None
+    result: Any, as_json: bool, strict: bool, save: Any, save_policy: Any, traced: int | None = None
 ) -> None:
     traces = [result.trace(traced, arm=arm) for arm in range(len(result.arms)) if traced]
     if as_json:
@@ -38,4 +40,6 @@ def show_run(
         if command := advice_command(result):
             print(command)
     save(result)
+    if save_policy:
+        save_policy(result)
     exit_if_strict(strict, result.findings)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import bellmark
 from bellmark.cli import options
 from bellmark.cli.report import show_run
-from bellmark.cli.saving import saver
+from bellmark.cli.saving import policy_saver, saver
 from bellmark.core.errors import BellmarkError
 
 PROBLEMS = (
@@ -42,6 +42,7 @@ def _problems(
 @options.options_of(_problems, "problems")
 @options.options_of(options.training, "training")
 @options.options_of(saver, "save")
+@options.options_of(policy_saver, "save_policy")
 def run(
     problems: Any,
     *,
@@ -84,6 +85,7 @@ def run(
         Option(metavar="N", min=1, max=100_000, help="Also show the first N steps of seed 0."),
     ] = None,
     save: Any,
+    save_policy: Any,
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -92,6 +94,7 @@ def run(
     Commas make a sweep: --learner q-learning,sarsa --epsilon 0,0.1,0.5 is six arms. So they do in
     the problem's settings: --gamma 0.9,0.99.
     """
+    from bellmark.approx.plan import check_wishes
     from bellmark.experiments.experiment_file import is_experiment
 
     (names, of_problems), (settings, keywords) = problems, training
@@ -101,6 +104,7 @@ def run(
     if not any(map(is_experiment, names)):
         mdps = bellmark.sweep_problems(names, **of_problems)
         learners = bellmark.sweep("q-learning" if learner is None else learner, **settings)
+        check_wishes(mdps, learners, bool(trace), bool(save_policy))
         result = bellmark.run(mdps, learners, **keywords)
     elif len(names) > 1 or of_problems or settings or learner:
         raise BellmarkError(
@@ -108,4 +112,4 @@ def run(
         )
     else:
         result = bellmark.run_file(names[0], allow_code=allow_code, **keywords)
-    show_run(result, as_json, strict, save, trace)
+    show_run(result, as_json, strict, save, save_policy, trace)

@@ -18,6 +18,7 @@ from bellmark.experiments.yardsticks import Yardsticks
 from bellmark.learning.batch import Batch
 from bellmark.learning.plan import Plan
 from bellmark.learning.workers import run_batches
+from bellmark.model.continuous import has_goal
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +103,21 @@ def _run_batch(arm: Arm, batch: Batch) -> Records:
         figures |= examiner.exploring_figures(figures)
     masks = {"greedy": batch.greedy() > 0, "visited": batch.visits().any(axis=2)}
     packed = {name: np.packbits(on, axis=1) for name, on in masks.items()}
+    if not arm.plan.tabular:
+        _add_function(batch, figures, packed)
     return Records(figures, curves, packed, examiner.tables(figures))
+
+
+def _add_function(batch: Any, figures: dict[str, Array], packed: dict[str, Array]) -> None:
+    """A learner with features runs one seed to a batch."""
+    figures["diverged"] = np.array([batch.diverged])
+    packed["function"] = np.frombuffer(batch.trained_policy().to_bytes(), np.uint8)[None]
 
 
 def _judge(arm: Arm, batch: Batch) -> Judge:
     if arm.truths:
         return ExactJudge(batch, arm.truths_of(batch.numbers), arm.plan.learner.stochastic)
-    return SampledJudge(batch, arm.plan.problem.goal is not None)
+    return SampledJudge(batch, has_goal(arm.plan.problem))
 
 
 def _before_last_tenth(spent: Any) -> Any:

@@ -4,7 +4,7 @@ import hashlib
 import platform
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from types import CodeType
 
@@ -59,11 +59,16 @@ def users_classes(plan: Plan) -> list[type]:
     return [kind for kind in kinds if not kind.__module__.startswith("bellmark.")]
 
 
-def versions(problems: Iterable[MDP | BlackBox]) -> dict[str, str]:
+def versions(plans: Sequence[Plan]) -> dict[str, str]:
     libraries = ["numpy", "numba"]
+    problems = [plan.problem for plan in plans if not getattr(plan.problem, "dynamics", None)]
     if any(isinstance(each, BlackBox) or re.search(r"-v\d+$", each.name) for each in problems):
         libraries.append("gymnasium")
     found = {name: sys.modules[name].__version__ for name in libraries if name in sys.modules}
+    if not all(plan.tabular for plan in plans):
+        from importlib import metadata
+
+        found |= {name: metadata.version(name) for name in ("jax", "optax")}
     return {"bellmark": bellmark.__version__, "python": platform.python_version(), **found}
 
 

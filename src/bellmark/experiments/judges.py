@@ -13,6 +13,7 @@ from bellmark.learning.plan import plan_training
 from bellmark.learning.workers import run_batches
 from bellmark.learning.yardsticks import RandomPolicy
 from bellmark.model.black_box import BlackBox
+from bellmark.model.continuous import has_goal
 from bellmark.model.mdp import MDP
 from bellmark.planning.scoring import Episodes, start_returns, within_steps
 
@@ -52,7 +53,7 @@ def sampled_figures(problem: MDP | BlackBox, seed: int) -> Figures:
     """The random policy's figures, from enough episodes to take some `RANDOM_STEPS` steps."""
 
     def sample(batch: Batch) -> dict[str, Array]:
-        judge = SampledJudge(batch, problem.goal is not None)
+        judge = SampledJudge(batch, has_goal(problem))
         episodes = int(RANDOM_STEPS / judge.figures(CURVE_EPISODES)["length"][0])
         return judge.figures(min(max(episodes, FINAL_EPISODES), RANDOM_STEPS // 5))
 
@@ -145,7 +146,15 @@ class ExactJudge:
                 true_q = values[:, states] - shortfall[:, counted]
                 errors = abs(self._batch.q()[:, states, actions] - true_q)
             figures["q_error"] = errors.max(axis=1, where=np.isfinite(true_q), initial=0)
+            if not self._batch.plan.tabular:
+                figures["q_overestimate"] = self._overestimate(values)
         return figures
+
+    def _overestimate(self, values: Floats) -> Floats:
+        """The best action's value less V*, averaged over the states of the training steps."""
+        steps = self._batch.visits().sum(axis=2) * np.isfinite(values)
+        excess = self._batch.values() - np.where(steps > 0, values, 0)
+        return (steps * excess).sum(axis=1) / np.maximum(steps.sum(axis=1), 1)
 
 
 class _BanditScorer:

@@ -7,6 +7,7 @@ import numpy as np
 from bellmark.experiments.judges import FINAL_EPISODES
 from bellmark.experiments.results import ArmResult
 from bellmark.model.black_box import BlackBox
+from bellmark.model.continuous import Featured
 
 UNEQUAL = 1.25  # the ratio of steps from which budgets count as different
 
@@ -22,6 +23,11 @@ def problem_notes(arms: Sequence[ArmResult]) -> Iterator[str]:
         )
     elif subject.optimal_values is None:
         yield "Each seed draws its own rewards, and is scored against its own optimum."
+    if isinstance(subject.problem, Featured):
+        yield (
+            f"{subject.name} states its own features, and q-learning, sarsa, reinforce, dqn and "
+            "ppo see only those, unless features=one-hot. Others, and the optimum, see the state."
+        )
     returns = np.concatenate([arm.records.figures["greedy_return"] for arm in arms])
     yardsticks = [figures["return"] for figures in subject.yardsticks.values()]
     if subject.optimum and not np.isfinite(np.append(returns, yardsticks)).all():
@@ -29,11 +35,18 @@ def problem_notes(arms: Sequence[ArmResult]) -> Iterator[str]:
             "A policy that may never finish can have an infinite return at gamma 1. Where one "
             "does, gaps and comparisons use the return within max_steps."
         )
-    if missing := sum(np.isnan(arm.records.figures["training_return"]).sum() for arm in arms):
+    if missing := sum(map(_without_last_episode, arms)):
         yield (
             f"In {missing:,} of the runs no episode ended in the last tenth of training, so the "
             "training figures leave them out. Raise the budget, or lower max_steps."
         )
+
+
+def _without_last_episode(arm: ArmResult) -> int:
+    """A seed that diverged stopped early, which is a finding of its own."""
+    figures = arm.records.figures
+    missing = np.isnan(figures["training_return"])
+    return int(np.sum(missing & ~figures.get("diverged", np.zeros_like(missing))))
 
 
 def comparison_notes(arms: Sequence[ArmResult]) -> Iterator[str]:

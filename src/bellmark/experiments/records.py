@@ -14,7 +14,8 @@ class Records:
 
     figures: Mapping[str, Array]  # (seeds,) at the end of training
     curves: Mapping[str, Array]  # (seeds, checkpoints)
-    masks: Mapping[str, Array]  # (seeds, bytes) packed bits: `greedy` pairs and `visited` states
+    # (seeds, bytes) packed bits: `greedy` pairs and `visited` states; and any saved `function`
+    masks: Mapping[str, Array]
     tables: Mapping[str, Array] = field(default_factory=dict)  # of the examined seeds, the first
 
     @classmethod

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bellmark.approx.plan import NO_FUNCTION
+from bellmark.approx.trained import TrainedPolicy
 from bellmark.core.arrays import Array, Floats, Mask
 from bellmark.core.errors import BellmarkError, check_count
 from bellmark.core.finding import Finding
@@ -62,6 +64,7 @@ class ArmResult:
     stochastic_return: Stat | None  # of a policy-gradient learner's own policy, exact
     exploring_return: Stat | None  # of the policy followed at the end of training, exact
     q_error: Stat | None  # the largest, over the pairs that can be reached
+    q_overestimate: Stat | None  # with features: the best Q less V*, over the states of training
     coverage: Stat | None  # the share of those pairs that was tried
     episodes_to_optimal: Stat | None  # under `until_optimal`; infinite for a seed that never was
     steps_to_optimal: Stat | None
@@ -97,10 +100,19 @@ class ArmResult:
 
     def policy(self, seed: int) -> Floats:
         """(S, A) the action probabilities of a seed's final greedy policy."""
+        if self.subject.size:
+            raise BellmarkError("A continuous problem has no table. Use trained_policy(seed).")
         allowed = self.subject.allowed
         taken = np.zeros_like(allowed)
         taken[allowed] = self._mask("greedy", seed, np.count_nonzero(allowed))
         return taken / np.maximum(taken.sum(axis=1, keepdims=True), 1)
+
+    def trained_policy(self, seed: int | None = None) -> TrainedPolicy:
+        """What a seed of a learner with features learned; by default, the typical seed."""
+        if "function" not in self.records.masks:
+            raise BellmarkError(NO_FUNCTION.format(self.learner))
+        seed = self.typical_seed if seed is None else check_count("seed", seed, 0, self.seeds - 1)
+        return TrainedPolicy.from_bytes(self.records.masks["function"][seed].tobytes())
 
     def visited(self, seed: int) -> Mask:
         """(S,) the states in which a seed ever acted."""
@@ -241,6 +253,12 @@ class RunResult(Viewable):
         )
         wanted = taken if first is None else min(check_count("first", first), taken)
         return trace_plan(chosen.arm.plan, number, wanted)
+
+    def trained_policy(self) -> TrainedPolicy:
+        """That of the best arm's typical seed, whose greedy return is nearest the median."""
+        if len(self.subjects) > 1:
+            raise BellmarkError("This run has several problems. Take the policy of one of `arms`.")
+        return self.arms[self.winners[0].arm if self.winners else 0].trained_policy()
 
     def per_seed(self) -> "pl.DataFrame":
         """A row for each arm and seed."""

@@ -64,12 +64,18 @@ def run(
         design_for(each, learners, training, seeds, points, until_optimal, baseline)
         for each in problems
     ]
+    plans = [arm.plan for design in designs for arm in design.arms]
+    if advise and not all(plan.tabular for plan in plans):
+        raise BellmarkError(
+            "Advice searches the settings of tabular learners only. With features, sweep the "
+            "settings yourself, as in --alpha 0.0003,0.001,0.003."
+        )
     with workers_of(executor, cluster) as workers:
-        directory = _directory(out, designs, versions(problems))
+        directory = _directory(out, designs, versions(plans))
         result = directory.finished_run(designs) if directory else None
         if result is None:
             trainer = Trainer(threads, workers, directory)
-            result = _judged(designs, trainer, versions(problems))
+            result = _judged(designs, trainer, versions(plans))
             result = replace(result, seconds=time.perf_counter() - began + trainer.resumed_seconds)
             if directory:
                 directory.finish(result)

@@ -50,6 +50,7 @@ class Subject:
     optimum: Figures | None  # None without a model; for a family, the mean over the seeds
     random: Figures
     baseline: Figures | None = None  # the user's own policy
+    size: str | None = None  # in words, where the problem is continuous and has no states to count
     problem: MDP | BlackBox | None = None  # None in a stored run
 
     def __repr__(self) -> str:
@@ -69,14 +70,15 @@ class Subject:
         return {name: figures for name, figures in known.items() if figures}
 
     def to_dict(self) -> dict[str, Any]:
-        names = "settings", "fingerprint", "optimum", "random", "baseline"
+        names: tuple[str, ...] = "settings", "fingerprint", "optimum", "random", "baseline"
+        names += ("size",) * bool(self.size)
         return plain(describe_problem(self) | {name: getattr(self, name) for name in names})
 
 
 def describe_problem(problem: MDP | BlackBox | Subject) -> dict[str, Any]:
     return {
         "problem": problem.name,
-        "states": problem.n_states,
+        "states": problem.n_states or None,
         "actions": problem.n_actions,
         "gamma": problem.gamma,
         "max_steps": problem.max_steps,
@@ -108,6 +110,7 @@ def make_subject(
         optimum=mean_figures([truth.optimum for truth in truths]) if truths else None,
         random=random,
         baseline=yardstick,
+        size=getattr(problem, "size", None),
         problem=problem,
     )
 

@@ -22,6 +22,7 @@ MEANS = (
     "stochastic_return",
     "exploring_return",
     "q_error",
+    "q_overestimate",
     "coverage",
     "episodes_to_optimal",
     "steps_to_optimal",

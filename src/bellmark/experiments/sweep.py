@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from bellmark.approx.learners import WITH_FEATURES
 from bellmark.core.errors import BellmarkError
 from bellmark.learning.learner import Learner
 from bellmark.learning.registry import make_learner, make_predictor
@@ -35,13 +36,20 @@ def _combinations(
     choices = {key.replace("-", "_"): _choices(key, value) for key, value in settings.items()}
     grids = [choices] * len(names)
     if len(names) > 1:
-        grids = _shared_out(choices, [make(name, {}).options() for name in names])
+        grids = _shared_out(choices, [_options(make, name, choices) for name in names])
     check_arm_count(sum(math.prod(map(len, grid.values())) for grid in grids))
     return [
         make(name, dict(zip(grid, values, strict=True)))
         for name, grid in zip(names, grids, strict=True)
         for values in itertools.product(*grid.values())
     ]
+
+
+def _options(make: Callable[..., Learner], name: str, choices: Mapping[str, object]) -> list[str]:
+    """With `features`, the settings of a learner that takes them are those of its counterpart."""
+    if "features" in choices and name.lower() in WITH_FEATURES and make is make_learner:
+        return list(WITH_FEATURES[name.lower()].options())
+    return list(make(name, {}).options())
 
 
 def check_arm_count(count: int) -> None:

@@ -79,7 +79,10 @@ class Trainer:
         if not (self.workers or self.directory):
             return seeds
         plan = arm.plan
-        if isinstance(plan.problem, BlackBox):
+        threads = cores() if self.threads is None else check_count("threads", self.threads, 1, 4096)
+        if not (plan.tabular or self.workers):
+            return threads
+        if isinstance(plan.problem, BlackBox) or not plan.tabular:
             return 1
         steps = plan.budget.amount * plan.learner.step_cost()
         if plan.budget.unit == "episodes":
@@ -87,7 +90,6 @@ class Trainer:
         groups = PIECE_STEPS // (steps * LANES)
         if self.workers:
             return LANES * max(1, min(groups, seeds * jobs // (FEWEST_PIECES * LANES)))
-        threads = cores() if self.threads is None else check_count("threads", self.threads, 1, 4096)
         return LANES * max(1, groups) * threads
 
     def _here(

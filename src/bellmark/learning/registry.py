@@ -31,16 +31,19 @@ def make_learner(name: str, settings: Mapping[str, Any] | None = None) -> Learne
 
 
 def learner_class(name: str, settings: Collection[str]) -> type[Learner]:
-    """The setting `features` turns a tabular learner into its counterpart with a function."""
+    """A setting such as `features` turns a tabular learner into its counterpart with a function."""
     from bellmark.approx.learners import NETWORK_LEARNERS, WITH_FEATURES
 
     kind = find_class("learner", name, LEARNERS | NETWORK_LEARNERS, Learner)[0]
     if kind not in LEARNERS.values():
         return kind
-    if "features" in settings and kind.name not in WITH_FEATURES:
+    counterpart = WITH_FEATURES.get(kind.name)
+    if counterpart and (counterpart.options().keys() - kind.options().keys()) & {*settings}:
+        return counterpart
+    if "features" in settings:
         takers = ", ".join(WITH_FEATURES | NETWORK_LEARNERS)
         raise BellmarkError(f"{kind.name} keeps a table. These take features: {takers}.")
-    return WITH_FEATURES[kind.name] if "features" in settings else kind
+    return kind
 
 
 def make_predictor(name: str, settings: Mapping[str, Any] | None = None) -> Learner:

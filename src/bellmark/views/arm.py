@@ -37,7 +37,9 @@ def arm_screen(result: RunResult, arm: ArmResult) -> list[RenderableType | None]
 
 def arm_verdict(result: RunResult, arm: ArmResult) -> Group | None:
     figures, lines = arm.records.figures, []
-    if arm.optimal_share is not None:
+    if failed := int(np.sum(figures.get("diverged", 0))):
+        lines.append(heading(f"{failed:,} of {counted(arm.seeds, 'seed')} diverged."))
+    elif arm.optimal_share is not None:
         optimal, near = int(figures["optimal"].sum()), int(figures["near_optimal"].sum())
         verdict = f"{optimal:,} of {counted(arm.seeds, 'seed')} found the optimum"
         verdict += f", and {near - optimal:,} more came near it" * (near > optimal)
@@ -105,6 +107,10 @@ def _table_quality(arm: ArmResult) -> Iterator[Text]:
         yield faint(
             f"A seed tried {tried} of the reachable pairs; its largest error in Q is {error}."
         )
+    if (excess := arm.q_overestimate) is not None:
+        by = f"{number(abs(excess.mean), 3)} {'above' if excess.mean >= 0 else 'below'}"
+        known = f" Overestimate: {interval(excess)}." * (excess.low is not None)
+        yield line(f"In the states of training, the best Q is on average {by} the truth.{known}")
 
 
 def _curve(arm: ArmResult) -> list[Text]:

@@ -12,6 +12,7 @@ from bellmark.views.text import faint, heading, line, sections, table
 TITLES = {
     "worlds": "Worlds (change a setting with --set KEY=VALUE)",
     "learners": "Learners (--learner NAME, and --with KEY=VALUE)",
+    "with_features": "With features (--with features=one-hot|aggregation|tiles|linear|network)",
     "predictors": "Predictors (bellmark evaluate --learner NAME)",
 }
 

@@ -21,6 +21,7 @@ MOST_DIGITS = 7
 def problem_line(problem: "MDP | BlackBox | Subject", *relevant: str) -> Text:
     """The name, size and settings. `relevant` names which of gamma and max_steps to show."""
     size = f"{counted(problem.n_states, 'state')}, {counted(problem.n_actions, 'action')}"
+    size = getattr(problem, "size", None) or size
     question = {name: getattr(problem, name) for name in (*relevant, "horizon")}
     shown = settings_text(question | dict(problem.settings), problem.defaults)
     return Text.assemble(heading(problem.name), printable(f": {size}, {shown}".rstrip(", ")))

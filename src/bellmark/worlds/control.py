@@ -35,7 +35,7 @@ def pendulum() -> Continuous:
 
 
 def arm(actions: str = "continuous", joints: int = 6) -> Continuous:
-    """A flat arm of length 1. A discrete action turns one joint; a continuous one turns them all."""
+    """A flat arm of length 1. A discrete action turns one joint, and a real one turns them all."""
     names = [f"joint_{number}" for number in range(check_count("joints", joints, 1, 32))]
     reach = dict.fromkeys(names, JOINT_LIMIT) | {"target_x": 1.0, "target_y": 1.0}
     ranges = _either_way(reach | {"offset_x": 0.25, "offset_y": 0.25})
@@ -59,21 +59,20 @@ def short_corridor() -> MDP:
 
 
 def baird() -> MDP:
-    """Sutton and Barto's figure 11.1. Nothing pays, so every true value is 0."""
+    """Sutton and Barto's figure 11.1. Nothing pays, so every true value is 0.
+
+    Each dashed line is an action of its own, so random play takes the solid one with chance 1/7.
+    """
+    lines = {f"dashed_{upper}": upper for upper in range(1, 7)} | {"solid": 7}
 
     def step(state: int, line: str) -> Outcomes:
-        if line == "solid":
-            yield 1, 7, 0
-        else:
-            yield from ((1 / 6, upper, 0) for upper in range(1, 7))
+        yield 1, lines[line], 0
 
-    start = dict.fromkeys(range(1, 8), 1 / 7)
-    mdp = from_function(step, start=start, actions=["dashed", "solid"], gamma=0.99, max_steps=1000)
+    mdp = from_function(step, start=[*range(1, 8)], actions=[*lines], gamma=0.99, max_steps=1000)
     features = np.c_[2 * np.eye(7), np.ones(7)]
     features[6, 6:] = 1, 2
-    order = [mdp.states[number] - 1 for number in range(7)]
     weights = np.array([1.0, 1, 1, 1, 1, 1, 10, 1])
-    return _seen_as(mdp, features=features[order], first_weights=weights, epsilon=1.0)
+    return _seen_as(mdp, features=features, first_weights=weights, epsilon=1.0)
 
 
 def _seen_as(mdp: MDP, **seen: Any) -> Featured:

@@ -128,6 +128,11 @@ def _local_optimum(evidence: Evidence, loss: Floats) -> Finding:
 def _way_out(evidence: Evidence, tried: float) -> str:
     """`tried` is how often the better action was, as a share of what random choice would give."""
     settings = evidence.settings
+    if not evidence.arm.plan.tabular:
+        more = "a larger --epsilon" if "epsilon" in settings else "--with entropy=0.01"
+        return (
+            f"Explore more ({more}). If features=one-hot does better, the features are too coarse."
+        )
     if "initial_q" not in settings:
         change = "Lower --alpha, so that the policy commits later."
     elif "sarsa" in evidence.arm.plan.learner.name and isinstance(settings.get("epsilon"), float):

@@ -8,6 +8,7 @@ from bellmark.core.arrays import Mask
 from bellmark.core.finding import Finding
 from bellmark.core.statistics import approximate_mean, share
 from bellmark.experiments.comparison.difference import Difference
+from bellmark.experiments.diagnosis.approximation import EXPLAINED, diverged, needs_chance
 from bellmark.experiments.diagnosis.causes import cause
 from bellmark.experiments.diagnosis.evidence import MATERIAL, Evidence, finding, short
 from bellmark.experiments.yardsticks import is_family
@@ -20,7 +21,9 @@ RARE = 0.02  # of the seeds
 
 
 def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
-    return ranked(found for check in CHECKS if (found := check(evidence)))
+    findings = [found for check in CHECKS if (found := check(evidence))]
+    explained = {code for found in findings for code in EXPLAINED.get(found.code, ())}
+    return ranked(found for found in findings if found.code not in explained)
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -74,7 +77,8 @@ def exploration_premium(evidence: Evidence) -> Finding | None:
 
 def untried_hazard(evidence: Evidence) -> Finding | None:
     """A harmful action that seeds with the right policy never tried, and so think too well of."""
-    if not evidence.exact or evidence.arm.plan.learner.stochastic:
+    plan = evidence.arm.plan
+    if not evidence.exact or plan.learner.stochastic or not plan.tabular:
         return None
     q, visits = (evidence.records.tables[name] for name in ("q", "visits"))
     right = np.flatnonzero(evidence["shortfall"][: len(q)] <= MATERIAL * evidence.scale)
@@ -151,7 +155,7 @@ def _never_seen_to_finish(evidence: Evidence) -> Finding | None:
 
 
 def _ending_loops(evidence: Evidence) -> str:
-    if evidence.settings.get("ties") != "random":
+    if evidence.settings.get("ties", "random") != "random":
         return "Break ties at random (--ties random), explore more, or train for longer."
     if evidence.subject.gamma == 1:
         return "Train for longer with a falling --alpha. If a loop costs nothing, lower --gamma."
@@ -209,8 +213,8 @@ def seed_dependent(evidence: Evidence) -> Finding | None:
         "seed-dependent",
         behind[bad].sum() / evidence.seeds,
         message,
-        f"Report the share that succeeds ({lucky.low:.0%} to {lucky.high:.0%}), never one run. "
-        "--advise looks for a setting that is reliable.",
+        f"Report the share that succeeds ({lucky.low:.0%} to {lucky.high:.0%}), never one run."
+        + " --advise looks for a setting that is reliable." * evidence.arm.plan.tabular,
         good_seeds=int(good.sum()),
         bad_seeds=int(bad.sum()),
         share=lucky,
@@ -245,6 +249,8 @@ def too_few_seeds(evidence: Evidence) -> Finding | None:
 
 # Where stakes are equal, the earlier ranks higher.
 CHECKS = (
+    diverged,
+    needs_chance,
     step_limit,
     never_finishes,
     seed_dependent,

@@ -27,7 +27,7 @@ class Motion(IntEnum):
 
 def seeds_examined(problem: MDP | BlackBox) -> int:
     """100 on a small model, 30 on most, and 3 on the largest."""
-    size = problem.n_states * problem.n_actions
+    size = max(problem.n_states * problem.n_actions, 1)
     size = max(size, problem.n_outcomes) if isinstance(problem, MDP) else size
     return max(min(100, 100_000 // size), min(30, 3_000_000 // size), 3)
 

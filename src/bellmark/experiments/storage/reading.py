@@ -80,7 +80,8 @@ def _subject(folder: Path, number: int, written: Mapping[str, Any]) -> Subject:
     grid, values = written["grid"], states.get_column("optimal_value", default=None)
     return Subject(
         name=written["problem"],
-        n_states=written["states"],
+        n_states=written["states"] or 0,
+        size=written.get("size"),
         **{
             name: written[name]
             for name in ("gamma", "max_steps", "horizon", "settings", "fingerprint")
@@ -117,7 +118,11 @@ def _arms(
                 name: points[name].to_numpy().reshape(count, len(checkpoints))
                 for name in written["curves"]
             },
-            {name: _packed(policies[name], count) for name in ("greedy", "visited")},
+            {
+                column.name: _packed(column, count)
+                for column in policies.drop("arm", "seed")
+                if not column.null_count()
+            },
         )
         yield ArmResult(
             subject=subject,
@@ -137,7 +142,7 @@ def _arms(
 
 
 def _packed(rows: pl.Series, count: int) -> Array:
-    return np.frombuffer(b"".join(rows), np.uint8).reshape(count, -1)
+    return np.frombuffer(b"".join(rows), np.uint8).reshape(count, len(rows[0]))
 
 
 def _array(column: pl.Series, shape: tuple[int, ...]) -> Any:

@@ -40,11 +40,18 @@ def result_tables(result: RunResult) -> Iterator[tuple[str, pl.DataFrame]]:
 
 
 def _policies(arms: Sequence[ArmResult]) -> pl.DataFrame:
-    masks = {
-        name: [row.tobytes() for arm in arms for row in arm.records.masks[name]]
-        for name in ("greedy", "visited")
-    }
     seeds = arms[0].seeds
+    masks = {
+        name: pl.Series(
+            [
+                None if row is None else row.tobytes()
+                for arm in arms
+                for row in arm.records.masks.get(name, [None] * seeds)
+            ],
+            dtype=pl.Binary,
+        )
+        for name in dict.fromkeys(name for arm in arms for name in arm.records.masks)
+    }
     numbers = {"arm": np.arange(len(arms)).repeat(seeds), "seed": np.tile(range(seeds), len(arms))}
     return pl.DataFrame(numbers | masks)
 
