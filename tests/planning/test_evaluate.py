@@ -133,3 +133,18 @@ def test_a_walk_that_takes_astronomically_long_is_still_exact():
     result = bm.evaluate(mdp, mdp.per_state_action(weights, 0.0))
     assert result.start_value == pytest.approx(-steps, rel=1e-9)
     assert result.error_bound < 1e-9 * steps
+
+
+@pytest.mark.parametrize("gamma", [0.9, 0.9999])
+def test_the_occupancy_of_a_large_periodic_chain_prices_its_rewards(gamma):
+    from scipy import sparse
+
+    rng, width, period = np.random.default_rng(0), 1500, 6
+    count = width * period
+    following = (np.arange(count) // width + 1) % period * width
+    columns = following[:, None] + rng.integers(width, size=(count, 5))
+    P = sparse.csr_array((np.full(5 * count, 0.2), columns.ravel(), np.arange(count + 1) * 5))
+    R = rng.random((count, 1))
+    result = bm.evaluate(bm.from_arrays(P, R, gamma=gamma, start=0), "random")
+    assert result.occupancy.sum() == pytest.approx(1 / (1 - gamma), rel=1e-9)
+    assert result.occupancy @ R[:, 0] == pytest.approx(result.start_value, rel=1e-9)

@@ -24,6 +24,7 @@ def evaluate(
     ] = "random",
     criterion: options.Criterion = None,
     tolerance: options.Tolerance = 1e-6,
+    robust: options.Robust = None,
     states: options.States = None,
     step: options.Step = 0,
     out: Annotated[
@@ -45,9 +46,9 @@ def evaluate(
     sampling = {key: keywords.pop(key) for key in ("episodes", "seed") if log and key in keywords}
     if learner is None and (settings or keywords):
         raise BellmarkError(f"{[*settings, *keywords][0]} is for learning. Add --learner td.")
-    if learner is not None and (criterion or states or out or step or log):
+    if learner is not None and (criterion or robust is not None or states or out or step or log):
         raise BellmarkError(
-            "--criterion, --state, --step, --out and --log do not go with --learner."
+            "--criterion, --robust, --state, --step, --out and --log do not go with --learner."
         )
     options.check_out(out, mdp.name, policy)
     options.check_out(log, mdp.name, policy)
@@ -59,7 +60,9 @@ def evaluate(
         _show_prediction(prediction, policy, as_json)
         save(prediction)
         return
-    evaluation = bellmark.evaluate(mdp, followed, tolerance=tolerance, criterion=criterion)
+    evaluation = bellmark.evaluate(
+        mdp, followed, tolerance=tolerance, criterion=criterion, robust=robust
+    )
     backups = backup_json(evaluation, states, step)
     write_rows(evaluation, out)
     if log is not None:

@@ -16,6 +16,10 @@ Command = Callable[..., None]
 
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Strict = Annotated[bool, Option("--strict", help="Exit with status 1 if there is a finding.")]
+Robust = Annotated[
+    float | None,
+    Option(metavar="RADIUS", help="Take the worst case, if each row may be off by this in L1."),
+]
 Tolerance = Annotated[float, Option(metavar="NUMBER", help="The largest error allowed in a value.")]
 Criterion = Annotated[
     str | None, Option(metavar="average", help="Reward per step, in place of the return.")

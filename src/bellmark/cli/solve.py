@@ -27,10 +27,7 @@ def solve(
     method: Annotated[str, Option(metavar="NAME", help=METHODS)] = "auto",
     criterion: options.Criterion = None,
     tolerance: options.Tolerance = 1e-6,
-    robust: Annotated[
-        float | None,
-        Option(metavar="RADIUS", help="The best worst case, if each row may be off by this in L1."),
-    ] = None,
+    robust: options.Robust = None,
     states: options.States = None,
     step: options.Step = 0,
     sweeps: Annotated[

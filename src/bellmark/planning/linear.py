@@ -8,6 +8,7 @@ import numpy as np
 from bellmark.core.arrays import Floats
 from bellmark.core.threads import interruptibly
 from bellmark.model.rows import Rows
+from bellmark.model.structure import phases
 from bellmark.planning.elimination import (
     Factors,
     backward,
@@ -17,10 +18,12 @@ from bellmark.planning.elimination import (
     relative_error,
     visits,
 )
+from bellmark.planning.visits import pushed_visits
 
 CHEAP_WORK = 3e7  # multiplications that take less time than importing SciPy
 MOST_WORK = 1e11  # minutes of elimination
 KRYLOV_PRECISION = 1e-11
+MOST_LAPS = 100
 
 
 def solving_cost(elimination_work: float, outcomes: int) -> float:
@@ -62,6 +65,10 @@ class LinearSystem:
 
     def visits(self, start: Floats) -> Floats:
         """(S,) the expected, discounted number of visits to each state."""
+        if self._wide and phases(self.chain)[0] > 1:  # Krylov methods are slow round a clock
+            pushed, whole = pushed_visits(self.chain, 1 - self.leak, start, MOST_LAPS)
+            if whole:
+                return pushed
         found = self._solve_wide(start.copy(), "T")
         return visits(self._eliminated[0], start.copy()) if found is None else found
 

@@ -18,7 +18,7 @@ def chain_problem(mdp: MDP, weights: Floats) -> Problem:
     rows = policy_chain(mdp, weights)
     mixed = 2 + int(state_totals(mdp, (weights > 0) * np.diff(mdp.first_outcome)).max())
     cancelled = state_totals(mdp, weights * abs(mdp.pair_reward))[rows.live] - abs(rows.reward)
-    ends = not rows.live.all() or bool(rows.successor.max() == mdp.n_states)
+    ends = not (rows.live.any() and np.append(rows.live, False)[rows.successor].all())
     return Problem(
         rows, leak_of(mdp.gamma), ends, mixed, mixed * ROUNDOFF * cancelled.max(initial=0)
     )
