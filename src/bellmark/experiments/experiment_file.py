@@ -1,5 +1,6 @@
 """An experiment as a TOML file: the options of `bellmark run`, written down."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -105,11 +106,16 @@ def _problems(stated: Mapping[str, Any], folder: Path) -> list[Any]:
     )
     if "potential" in settings:
         settings["potential"] = [_beside(folder, each) for each in _each(settings["potential"])]
-    names = [
-        name if name in WORLDS or name.startswith("gym:") else _beside(folder, name)
-        for name in _each(stated["problem"])
-    ]
+    names = [_problem_name(folder, name) for name in _each(stated["problem"])]
     return sweep_problems(names, **settings)
+
+
+def _problem_name(folder: Path, name: str) -> str:
+    """A misspelt world keeps its name, so that the error can suggest the right one."""
+    if name in WORLDS or name.startswith("gym:"):
+        return name
+    path = _beside(folder, name)
+    return path if Path(name).suffix or os.path.isfile(path) else name  # noqa: PTH113  (never raises)
 
 
 def _learners(stated: Mapping[str, Any], folder: Path) -> list[Any]:

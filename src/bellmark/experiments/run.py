@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bellmark.core.errors import BellmarkError, check_count
 from bellmark.experiments import verdicts
-from bellmark.experiments.advice import with_advice
+from bellmark.experiments.advice import MOST_CONFIRMING, with_advice
 from bellmark.experiments.checkpoints import check_asked
 from bellmark.experiments.design import Design, confirmation, design_for, fresh_arms
 from bellmark.experiments.fingerprints import versions
@@ -148,7 +148,7 @@ def _winners(
     designs: Sequence[Design], bests: Sequence[int], trainer: Trainer
 ) -> tuple[Winner, ...]:
     """The best of several means is flattered by luck, so each is measured again."""
-    seeds, each = designs[0].seeds, len(designs[0].arms)
+    seeds, each = min(designs[0].seeds, MOST_CONFIRMING), len(designs[0].arms)
     again = {
         at * each + best: fresh_arms(
             design, design.arms[best], [design.arms[best].plan.learner], 1, seeds
