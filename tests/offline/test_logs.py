@@ -184,6 +184,6 @@ def test_any_small_log_gives_a_report_or_a_message(seed):
         with suppress(bm.BellmarkError):
             result = bm.offline(log, gamma=rng.choice([0, 0.9, 1]), **rng.choice(choices))
             json.dumps(result.to_dict(), allow_nan=False)
-            assert "unrecorded" in repr(result) and result.model.n_pairs and len(result.table())
+            assert "unrecorded" in repr(result) and result.model.n_states and len(result.table())
             answered += 1
     assert answered

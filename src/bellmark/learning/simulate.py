@@ -30,8 +30,8 @@ _LOG_COLUMNS = "episode step action reward terminated truncated probability gamm
 class Follower(Learner):
     """Acts by a fixed policy, and learns nothing."""
 
-    def choose(self, state: int) -> int:
-        return sample(self.chances[state], self.rng.uniform())  # type: ignore[attr-defined]
+    def choose(self: Any, state: int) -> int:
+        return sample(self.chances[state], self.rng.uniform())
 
 
 class Tape(Recorder):
@@ -50,6 +50,12 @@ class Tape(Recorder):
 
     def end_episode(self, last: Step, length: int) -> None:
         self.entries[self.at].stops = 1
+
+
+class TapedBatch(Batch):
+    def reel(self) -> Array:
+        """The last TAPE steps of its one seed."""
+        return self._memory["recorder", "entries"][0].copy()
 
 
 def simulate(
@@ -78,13 +84,13 @@ def simulate(
 def _sampled(plan: Plan, chances: Floats, episodes: int) -> Array:
     follower: Any = Follower()
     follower.chances = chances
-    batch = Batch(plan, replace(plan, learner=follower).seed(Tape(plan.task)), range(1))
+    batch = TapedBatch(plan, replace(plan, learner=follower).seed(Tape(plan.task)), range(1))
     reels: list[Array] = []
     with progress("Simulating", episodes) as report:
         while (done := int(batch.tally["episodes"][0])) < episodes:
             report(done)
             batch.advance(TAPE * (len(reels) + 1))
-            reels.append(batch._memory["recorder", "entries"][0].copy())
+            reels.append(batch.reel())
     entries = np.concatenate(reels)
     return entries[: np.flatnonzero(entries["stops"])[episodes - 1] + 1]
 

@@ -31,7 +31,7 @@ class OfflineResult(Judgement, Viewable):
     fit: Fit  # of the whole log
     method: str | None  # None where the policy was given
     seed: int
-    defaults: frozenset[str]
+    defaults: frozenset[str] = frozenset()  # holds "gamma" if nobody stated it
     weights: Floats  # (pairs,) the policy
     unlogged: pl.DataFrame | None  # a given policy's state, action and probability beyond the pairs
     occupancy: Floats  # (pairs,) the policy's, discounted

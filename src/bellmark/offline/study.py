@@ -1,6 +1,6 @@
 """`offline`: from a log to a policy, an interval and a verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -24,6 +24,7 @@ from bellmark.sources.log import Log
 from bellmark.sources.log_policy import LaidPolicy, lay_policy
 from bellmark.sources.log_reader import read_log
 
+STAGES = 5
 SAME = 1e-6  # probabilities that differ by less are the same
 
 
@@ -58,7 +59,7 @@ def offline(
     method = None if policy is not None else check_choice("method", method or "safe", METHODS)
     min_count, seed = check_count("min_count", min_count), check_count("seed", seed, 0, 2**64)
     gamma = None if gamma is None else check_number("gamma", gamma, 0, 1)
-    with progress("Studying the log", 5) as report:
+    with progress("Studying the log", STAGES) as report:
         steps = read_log(
             log,
             columns=columns,
@@ -71,20 +72,33 @@ def offline(
             sheet=sheet,
             decimal=decimal,
         )
-        given = None if policy is None else lay_policy(steps, policy)
         report(1)
+        given = None if policy is None else lay_policy(steps, policy)
         split = Split(steps, _discount(steps, gamma), seed)
-        markov = markov_test(steps, seed)
-        report(2)
-        claim, flattered = plug_in_return(split), flattery(split)
-        report(3)
-        trial, notes = _trial(split, given, method, min_count)
-        objection = "not-markov" if markov.is_decisive else None
-        if flattered and not trial.held_out and _is_best_in_fit(trial, claim):
-            objection = "chosen-on-log"
-        judgement = judge(trial, logged_return(split), objection)
-        report(4)
-        covered = coverage(trial, min_count)
+        result = _study(split, given, method, min_count, history, report)
+    is_default = gamma is None and steps.gamma is None
+    return replace(result, defaults=frozenset(["gamma"] * is_default))
+
+
+def _study(
+    split: Split,
+    given: LaidPolicy | None,
+    method: str | None,
+    min_count: int,
+    history: int,
+    report: Callable[[float], None],
+) -> OfflineResult:
+    steps = split.log
+    markov = markov_test(steps, split.seed)
+    report(2)
+    claim, flattered = plug_in_return(split), flattery(split)
+    report(3)
+    trial, notes = _trial(split, given, method, min_count)
+    report(4)
+    objection = "not-markov" if markov.is_decisive else None
+    if flattered and not trial.held_out and _is_best_in_fit(trial, claim):
+        objection = "chosen-on-log"
+    judgement, covered = judge(trial, logged_return(split), objection), coverage(trial, min_count)
     findings = (
         low_coverage(covered, given.example if given else None),
         not_markov(markov, history),
@@ -95,8 +109,7 @@ def offline(
         **vars(judgement),
         fit=split.whole,
         method=method,
-        seed=seed,
-        defaults=frozenset(["gamma"] if gamma is None and steps.gamma is None else []),
+        seed=split.seed,
         weights=trial.policy,
         unlogged=given.unlogged if given else None,
         occupancy=trial.assessment.visits[steps.pair_state] * trial.policy,

@@ -91,7 +91,8 @@ def outlook_text(result: OfflineResult) -> str | None:
     if needed is None:
         return None
     if not result.changed_states:
-        return "It is the logged behaviour: in no state does the log support a change."
+        why = ": in no state does the log support a change" * (result.method is not None)
+        return f"It is the logged behaviour{why}."
     if needed > MOST_GROWTH * episodes:
         return f"So small a difference would take over {MOST_GROWTH:,} times as many episodes."
     return (
