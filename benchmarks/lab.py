@@ -31,7 +31,8 @@ REPORTS = (
 # Milliseconds from a press on `target` until the frame after `watched` has changed.
 TIMED = """([target, watched]) => new Promise((done) => {
   const began = performance.now(), node = document.querySelector(target);
-  const painted = () => requestAnimationFrame(() => setTimeout(() => done(performance.now() - began)));
+  const stop = () => done(performance.now() - began);
+  const painted = () => requestAnimationFrame(() => setTimeout(stop));
   const observer = new MutationObserver(() => (observer.disconnect(), painted()));
   observer.observe(document.querySelector(watched), { childList: true });
   const { x, y } = node.getBoundingClientRect();

@@ -36,6 +36,7 @@ RESULTS = {
     "a walled-in cell": lambda: bm.solve(bm.from_grid("S.G#.", gamma=1)),
     "a horizon": lambda: bm.solve(bm.load("classic", horizon=4)),
     "an average": lambda: bm.solve(bm.load("access-control"), criterion="average"),
+    "a worst case": lambda: bm.solve(bm.load("classic"), robust=0.1),
     "one field": lambda: bm.solve(bm.load("inventory")),
     "a policy": lambda: bm.evaluate(bm.load("river-swim"), "random"),
     "one arm": lambda: bm.run(JACKPOT, episodes=50, seeds=5),
@@ -113,7 +114,7 @@ def test_labels_stay_text(tmp_path):
         page = (tmp_path / "page.html").read_text("utf-8")
         assert "&lt;script&gt;" in page
         assert "<script>al" not in page + result._repr_html_()
-        assert "bellmark <b>" not in page
+        assert "<span>&lt;b&gt;</span>" in page
     assert all(label in repr(run.trace(3)) for label in NASTY)
 
 
@@ -141,7 +142,7 @@ def test_commands_write_pages_that_end_with_the_command(command, tmp_path):
     ):
         json.loads(command(f"{line} --json --html page.html"))
         page = (tmp_path / "page.html").read_text("utf-8")
-        assert page.index("<svg") < page.index(f"bellmark {line}")
+        assert f"bellmark {line}" in re.sub("</?span>", "", page[page.rindex("</svg>") :])
         assert ("replay-data" in page) == line.startswith("run")
 
 

@@ -168,8 +168,9 @@ def trace_within(plan: Plan, number: int, most_steps: int, most_updates: int) ->
     """As many steps as fit in the limits."""
     number = check_count("number", number, 0, MOST_SEEDS - 1)
     watched = watch(plan, number, most_steps, most_updates)
-    q = _replayed(watched.first_q, watched.entries) if watched.q is None else watched.q
-    return Trace(plan=plan, number=number, **watched._asdict() | {"q": q})
+    if watched.q is None:
+        watched = watched._replace(q=_replayed(watched.first_q, watched.entries))
+    return Trace(plan=plan, number=number, **watched._asdict())
 
 
 def _replayed(first_q: Floats, entries: Array) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +93,7 @@ class Shelf:
         settings = {key: from_typed(text) for key, text in typed(question.settings).items()}
         for key, value in settings.items():
             check_choice("setting", key, entry.settings)
-            if isinstance(value, Real) and float(min(value, 1e18)) > LARGEST.get(key, 1e18):  # type: ignore[call-overload]
+            if key in LARGEST and isinstance(value, int | float) and value > LARGEST[key]:
                 raise BellmarkError(
                     f"The lab takes {key} up to {LARGEST[key]:,}. For more, use `bellmark run`."
                 )

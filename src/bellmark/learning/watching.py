@@ -29,6 +29,7 @@ class Watched(NamedTuple):
 
 
 class WatchedSeed(CheckedSeed):
+    learner: Any  # with a KeptJournal
     learn_unwatched = Seed.learn
 
     def __init__(self, seed: Seed, most_steps: int, most_updates: int) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter
 
 from bellmark.core.viewable import PLOT_SUFFIXES
@@ -25,7 +26,7 @@ MUTED = "#808691"
 COLOURS = ("#0a7dc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a7b00", MUTED)
 BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS[:6]
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
-SIZE = (5.2, 3.5)  # inches
+SIZE, PADDING = (5.2, 3.5), 0.08  # inches
 
 STYLE: Any = {
     "font.size": 9.5,
@@ -39,7 +40,7 @@ STYLE: Any = {
     "axes.facecolor": "none",
     "axes.axisbelow": True,
     "figure.facecolor": PAPER,
-    **dict.fromkeys(("figure.constrained_layout.h_pad", "figure.constrained_layout.w_pad"), 0.08),
+    **dict.fromkeys(("figure.constrained_layout.use", "figure.autolayout"), False),
     "grid.color": MUTED,
     "grid.alpha": 0.2,
     "legend.frameon": False,
@@ -85,7 +86,7 @@ def legend(ax: Axes, handles: Sequence[Any] = (), columns: int = 3) -> None:
     below = matplotlib.transforms.offset_copy(ax.transAxes, ax.figure, y=-drop, units="points")  # type: ignore[arg-type]
     ax.legend(
         handles,
-        [handle.get_label() for handle in handles],
+        [str(handle.get_label()) for handle in handles],
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=below,
@@ -133,6 +134,9 @@ def sheet(charts: Sequence[Chart]) -> Figure:
     places = figure.add_gridspec(len(rows), len(rows[0]), height_ratios=heights)
     for at, chart in enumerate(charts):
         chart.draw(figure.add_subfigure(places[at]).add_subplot())
+    # Laid out now and for good, which spares saving a whole rehearsal of the drawing.
+    ConstrainedLayoutEngine(h_pad=PADDING, w_pad=PADDING).execute(figure)
+    figure.set_layout_engine(None)
     return figure
 
 

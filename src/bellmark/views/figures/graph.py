@@ -26,7 +26,8 @@ def draw_graph(ax: Axes, mdp: MDP, graph: Graph) -> None:
             ax.text(x, y, text, size=7.5, ha=ha, va=va, color=INK if edge.chosen else MUTED)
     for marker, states in ("o", ~mdp.terminal), ("s", mdp.terminal):
         widths = np.where(mdp.start[states] > 0, 2.2, 0.8)
-        ax.scatter(*places[states].T, (2 * radius) ** 2, PAPER, marker=marker, ec=INK, lw=widths)  # type: ignore[misc]
+        x, y = places[states].T
+        ax.scatter(x, y, s=(2 * radius) ** 2, c=PAPER, marker=marker, ec=INK, lw=widths)
     for state, (x, y) in enumerate(places):
         text = literal(mdp.states.text(state), 14)
         plate = {"fc": PAPER, "ec": "none", "pad": 0.3, "alpha": float(len(text) > 3)}

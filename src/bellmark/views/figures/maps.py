@@ -62,7 +62,7 @@ def colour_bar(ax: Axes, painted: Any, meaning: str) -> None:
     bar = ax.figure.colorbar(painted, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label=meaning)
     bar.formatter = short_numbers()
     bar.minorticks_off()
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
 
 
 def inks(painted: Any, values: Floats) -> Array:

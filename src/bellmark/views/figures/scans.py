@@ -28,7 +28,7 @@ GROWTH = 50  # a return that grows this many times toward gamma 1 is drawn per s
 
 def scan_curve(ax: Axes, scan: Scan, stated: float | None) -> None:
     """`stated` is the setting's value in the problem, where that is known."""
-    at, name, weight, meaning = scan.at, literal(scan.setting), 1.0, "return"
+    at, name, weight, meaning = scan.at, literal(scan.setting), np.ones_like(scan.at), "return"
     if scan.setting == "gamma":
         sizes = np.nan_to_num(abs(scan.best_return), posinf=0)
         if sizes.max(initial=0) > GROWTH * sizes[at <= 0.95].max(initial=0):

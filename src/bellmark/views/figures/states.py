@@ -149,6 +149,7 @@ def _bars(
     ax.bar_label(bars, [compact(value, 3) for value in shown], padding=3, size=8)
     _name_ticks(ax.yaxis, mdp.states, states, MOST_BARS, 22)
     ax.set(xlabel=meaning, ylabel=_fields(mdp), ylim=(max(len(states), 4) - 0.4, -0.6))
+    ax.use_sticky_edges = bool((shown > 0).any())  # else leave room for a label right of 0
     ax.margins(x=0.18)
     ax.xaxis.set_major_formatter(short_numbers())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -55,7 +56,8 @@ def lead_text(name: str, figure: str, best: int, pairs: Sequence[Pair]) -> str:
 
 
 def _scores(ax: Axes, result: Comparison) -> None:
-    stats = [each.interquartile_mean for each in result.aggregates] or list(result.scores)
+    stats: Sequence[Any] = [each.interquartile_mean for each in result.aggregates]
+    stats = stats or result.scores
     shown = sorted(np.argsort([-stat.mean for stat in stats], kind="stable")[:MOST_ROWS])
     for row, at in enumerate(shown):
         interval(ax, stats[at], row, style_of(at)["color"])

@@ -1,5 +1,7 @@
 """The parts of terminal reports as HTML, so that no table or sentence is written twice."""
 
+import re
+
 from markupsafe import Markup
 from rich.console import Group, RenderableType
 from rich.padding import Padding
@@ -27,10 +29,18 @@ def as_html(part: RenderableType | None) -> Markup:
     if isinstance(part, Table):
         return _table(part)
     if isinstance(part, Command):
-        return Markup('<pre class="command">{}</pre>').format(part.plain)
+        return Markup('<pre class="command">{}</pre>').format(_unbroken(part.plain))
     if isinstance(part, str | Text):
-        return Markup("<p>{}</p>").format(_inline(part)) if part else Markup()
+        return Markup("<p>{}</p>").format(_inline(part))
     return Markup("<pre>{}</pre>").format(as_text(part))
+
+
+def _unbroken(command: str) -> Markup:
+    """Each word in a span, so that no line ends inside an option."""
+    parts = re.split(r"(\s+)", command)
+    return Markup().join(
+        Markup("{}" if part.isspace() else "<span>{}</span>").format(part) for part in parts
+    )
 
 
 def _inline(cell: RenderableType) -> Markup:

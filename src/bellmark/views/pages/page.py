@@ -24,7 +24,7 @@ from bellmark.core.viewable import PAGE_SUFFIXES, Viewable
 from bellmark.sources.files import FilePath, check_suffix, replacing
 from bellmark.views.figures import base
 from bellmark.views.figures.base import Chart
-from bellmark.views.pages.markup import as_html
+from bellmark.views.pages.markup import Command, as_html
 
 REPLAY_SCRIPTS = ("dom.js", "board.js", "stepper.js")
 NOTEBOOK_CHARTS = 2
@@ -75,7 +75,7 @@ def save_html(result: Viewable, path: FilePath, command: str | None) -> None:
     replay = page.replay and page.replay()
     text = _template("document.html").render(
         _content(page, _usual(charts_of(result))),
-        command=command or page.command,
+        command=Command(command or page.command or ""),
         replay=replay,
         script=replay and _replay_script(),
         version=bellmark.__version__,

@@ -41,7 +41,7 @@ def page(result: RunResult) -> Page:
         findings=findings,
         subjects=subjects,
         sections={
-            "Advice": advice and sections(advice, Command(command) if command else None),
+            "What to try": advice and sections(advice, Command(command) if command else None),
             "The numbers": Group(numbers, provenance(result)),
         },
         notes=result.notes,
@@ -64,7 +64,7 @@ def _evidence(result: RunResult) -> tuple[str, RenderableType | None, Renderable
     if result.exact:
         verdict = str(lines.pop(0))
     else:
-        earned = number(arms[0].greedy_return and arms[0].greedy_return.mean)
+        earned = number(arms[0].greedy_return.mean if arms[0].greedy_return else None)
         verdict = f"The greedy policy earns {earned}, and the optimum is unknown."
     return verdict, Group(*lines, header), arm_figures(result, arms[0])
 
@@ -93,8 +93,10 @@ def _commands(result: RunResult) -> str | None:
 def _replay(result: RunResult) -> dict[str, Any] | None:
     """Seed 0: of both arms where there are two, and otherwise of the best."""
     arms = result.arms
-    if len(result.subjects) > 1 or len(arms) > 2:
-        arms = (arms[result.winners[0].arm if result.winners else 0],)
+    if len(result.subjects) > 1:
+        return None
+    if len(arms) > 2:
+        arms = (arms[result.winners[0].arm],)
     plans = [arm.arm.plan for arm in arms if arm.arm and arm.arm.plan.tabular]
     steps = max(int(arm.records.figures["steps"][0]) for arm in arms)
     return replay_data(plans, 0, steps) if plans else None

@@ -196,7 +196,8 @@ def _of_arm(arm: ArmResult) -> dict[str, Chart]:
 def _typical_map(ax: Axes, arm: ArmResult) -> None:
     seed, visited = arm.typical_seed, arm.visited(arm.typical_seed)
     chosen = (arm.policy(seed) > 0) & visited[:, None]
-    wrong = None if arm.optimal_actions is None else (chosen & ~arm.optimal_actions).any(axis=1)
+    best = chosen if arm.optimal_actions is None else arm.optimal_actions
+    wrong = np.count_nonzero(chosen & ~best, axis=1) > 0
     values = np.where(visited, arm.q.max(axis=1), np.nan)
     meaning = "largest preference" if arm.stochastic_return else "learned value"
     label(ax, f"A typical seed ({seed})")

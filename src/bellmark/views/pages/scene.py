@@ -48,7 +48,7 @@ def trace_data(trace: Trace) -> dict[str, Any]:
     rules = [f"{each.entry.partition('(')[0]} ← {each.rule}" for each in updates]
     numbered = {rule: at for at, rule in enumerate(dict.fromkeys(rules))}
     places = entries["state"].astype(int) * trace.q.shape[1] + entries["action"]
-    arrivals = np.flatnonzero(goal[moves["next_state"]]) if goal is not None else []
+    arrivals = np.flatnonzero([] if goal is None else goal[moves["next_state"]])
     counts = "state", "action", "next_state", "terminated", "entries", "explored", "ended"
     return {
         "name": setup.learner,

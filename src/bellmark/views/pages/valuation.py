@@ -5,6 +5,7 @@ import numpy as np
 from bellmark.core.arrays import Mask
 from bellmark.experiments.commands import command_line, typed_name
 from bellmark.planning.evaluate import Evaluation
+from bellmark.planning.robust import WorstCase
 from bellmark.planning.solution import Solution, Valuation
 from bellmark.views.figures.base import Chart
 from bellmark.views.figures.fields import policy_over_fields
@@ -32,10 +33,9 @@ from bellmark.views.text import sections
 
 def charts(result: Valuation) -> dict[str, Chart]:
     mdp, chosen, size = result.mdp, _chosen(result), map_size(result.mdp)
-    whose = "Optimal" if isinstance(result, Solution) else "The policy's"
     when = " at step 0" if mdp.horizon else ""
     values = shown_values(result, 0) if result.bias is None else result.bias
-    title = f"{whose} {'values' if result.bias is None else 'relative values'}{when}"
+    title = f"{_whose(result)} {'values' if result.bias is None else 'relative values'}{when}"
     arrows = " Arrows are its actions, and a dot marks the start." * (mdp.grid is not None)
     found = {
         "values": Chart(
@@ -85,12 +85,12 @@ def charts(result: Valuation) -> dict[str, Chart]:
 
 def page(result: Valuation) -> Page:
     if isinstance(result, Solution):
-        title, relevant, episodes = "Solving", (), None
-        verdict, bound = headline(result, "Optimal", f", by {result.method}").renderables
+        title, relevant, episodes = "Solving", [], None
+        verdict, bound = headline(result, _whose(result), f", by {result.method}").renderables
     else:
         assert isinstance(result, Evaluation)
-        title, relevant, episodes = "A policy on", ("max_steps",), episodes_table(result)
-        verdict, bound = headline(result, "The policy's", "").renderables
+        title, relevant, episodes = "A policy on", ["max_steps"], episodes_table(result)
+        verdict, bound = headline(result, _whose(result), "").renderables
     states = states_table(result.mdp, _chosen(result), shown_values(result, 0), "actions", 0)
     return Page(
         title=f"{title} {result.mdp.name}",
@@ -102,9 +102,16 @@ def page(result: Valuation) -> Page:
     )
 
 
+def _whose(result: Valuation) -> str:
+    whose = "Optimal" if isinstance(result, Solution) else "The policy's"
+    return whose + " worst-case" * isinstance(result, WorstCase)
+
+
 def _command(result: Valuation) -> str:
     """A policy that was given in memory has no name to type, and stands there as POLICY."""
     words = ["--criterion", "average"] * (result.criterion == "average")
+    if isinstance(result, WorstCase):
+        words += ["--robust", str(result.radius)]
     if isinstance(result, Solution):
         return command_line("solve", typed_name(result.mdp), result.mdp, *words)
     return command_line(

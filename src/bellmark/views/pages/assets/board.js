@@ -75,7 +75,7 @@ function cellLook(scene, view, character, state) {
   return {
     classes: `${["", "", "tied"][actions.length] ?? "tied crowded"}${place}`,
     main: actions.map((action) => arrows[action]).join(""),
-    below: written(value, 3),
+    below: written(value, value < 0 && value > -1 ? 2 : 3),
     corner: scene.starts.length > 4 && scene.starts.includes(state) ? "" : mark,
     shade: view.shade(value).toFixed(2),
     title: `${scene.states[state]}: ${written(value, 6)}`,
