@@ -41,10 +41,10 @@ class Agent:
         return 4 * (8 * math.prod(self.function.shape) + held * row_size(self.view))
 
     def first_memory(self, random: np.random.Generator) -> Any:
-        return ((self.function.first_weights(random), np.zeros(0, np.float32)),)
+        return ((self.function.first_weights(random), None),)
 
     def policy(self, memory: Any) -> tuple[Any, Any]:
-        """All that acting needs: the weights, and the log of a Gaussian's spread."""
+        """All that acting needs: the weights, and the log of a Gaussian's spread or None."""
         return memory[0]
 
     def draw(self, random: np.random.Generator, rounds: int) -> Array:

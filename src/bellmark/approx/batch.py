@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -14,10 +15,11 @@ from bellmark.approx.ledger import Ledger
 from bellmark.approx.loop import TRIAL_LANES, CompiledLoop, Draws, Goal, Loop, Progress, uniform
 from bellmark.approx.plan import ApproximatePlan
 from bellmark.approx.policies import PolicyAgent
+from bellmark.approx.steps import Steps
 from bellmark.approx.trained import TrainedPolicy
 from bellmark.approx.values import DQNAgent, SarsaAgent, ValueAgent
 from bellmark.approx.view import finite_observations, view_of
-from bellmark.core.arrays import Array, Floats
+from bellmark.core.arrays import Array, Floats, Mask
 from bellmark.core.errors import BellmarkError
 from bellmark.learning.batch import Batch
 from bellmark.learning.workers import MOST_BYTES
@@ -97,6 +99,7 @@ class SeedBatch(Batch):
         self._world = self._code.open(plan, number, lanes, self._stream(WORLD))
         self._random, self._drawn, self._draws = self._stream(TRAINING), 0, Draws(None, None)
         self._ledger = Ledger(self._view, plan.task.gamma, np.full(lanes, -1), optimal_values)
+        self._shown = np.ones(self._ledger.visits.shape, bool)
         self._outputs: Floats | None = None
 
     def advance(self, until: int) -> None:
@@ -110,6 +113,9 @@ class SeedBatch(Batch):
             )
             self._ledger.add(rows)
             self._outputs = None
+            if self._view.is_finite and not self.plan.is_compiled:
+                seen = Steps.of(rows, self._view).observation
+                self._shown[seen[..., 0].astype(int)] = seen[..., 1:] > 0
             self._running &= not self._now.diverged
             self._between_chunks(self)
         if self.spent == 1:
@@ -131,10 +137,9 @@ class SeedBatch(Batch):
     def q(self) -> Floats:
         """(1, S, A) the function at every state. A continuous problem has none to list."""
         if self._outputs is None:
-            problem, shape = self.plan.problem, self._ledger.visits.shape
-            self._outputs = np.zeros(shape)
+            self._outputs = np.zeros(self._ledger.visits.shape)
             if self._view.is_finite:
-                allowed = problem.allowed if isinstance(problem, MDP) else np.ones(shape, bool)
+                allowed = self._allowed()
                 everywhere = finite_observations(np.arange(len(allowed)), allowed)
                 outputs = self._agent.unit * self._agent.function.at_all(
                     self._policy()[0], everywhere
@@ -169,14 +174,23 @@ class SeedBatch(Batch):
         return ledger.tally
 
     def trained_policy(self) -> TrainedPolicy:
-        return TrainedPolicy.of(self.plan, self._view, *self._policy(), self._agent.unit)
+        view, (weights, log_spread) = replace(self._view, allowed=self._allowed()), self._policy()
+        return TrainedPolicy.of(self.plan, view, weights, log_spread, self._agent.unit)
 
     @property
     def _used(self) -> int:
         return int(self._ledger.tally[self.plan.budget.unit][0])
 
+    def _allowed(self) -> Mask:
+        """(S, A) by the model, or else by the masks that the environment has shown."""
+        problem = self.plan.problem
+        return problem.allowed if isinstance(problem, MDP) else self._shown
+
     def _policy(self) -> list[Array]:
-        parts = [np.array(part) for part in self._agent.policy(self._now.memory)]
+        parts = [
+            np.array([] if part is None else part, np.float32)
+            for part in self._agent.policy(self._now.memory)
+        ]
         if self.diverged:
             return [np.nan_to_num(part).clip(-LARGEST_WEIGHT, LARGEST_WEIGHT) for part in parts]
         return parts

@@ -1,7 +1,6 @@
 """Gymnasium environments, stepped as a vector between compiled actions and updates."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -60,55 +59,64 @@ class _Adapter(gymnasium.Env[Any, Any]):
 class Vector:
     def __init__(self, box: BlackBox, lanes: int, seed: int) -> None:
         self._box = box
-        with _blaming(box):
+        try:
             makers = [partial(_Adapter, box)] * lanes
             self.envs = SyncVectorEnv(makers, copy=False, autoreset_mode=AutoresetMode.SAME_STEP)
             self.observations: Array = np.array(self.envs.reset(seed=seed)[0])
+        except Exception as error:
+            raise _failure(box, error) from error
 
-    def step(self, actions: Array, played: Array) -> Array:
-        """A row for each environment. `played` is `actions` in the environment's own terms."""
-        with _blaming(self._box):
-            after: Any
-            after, reward, terminated, truncated, info = self.envs.step(played)
-        before, ended, arrival = self.observations, terminated | truncated, after.copy()
-        self.observations = after.copy()
-        if "final_obs" in info:
-            arrival[ended] = np.stack(info["final_obs"][ended])
-        goal = self._box.goal
-        success = np.zeros(len(ended)) if goal is None else goal[arrival[:, 0].astype(int)]
-        rows = Steps(before, arrival, actions, reward, terminated, ended, success).rows(np)
+    def play(self, act: Callable[[Array, int], tuple[Array, Array]], count: int) -> Array:
+        """(count, environments) rows. `act` gives its actions, and the same as they are played."""
+        moves = []
+        for time in range(count):
+            before, (actions, played) = self.observations, act(self.observations, time)
+            self.observations, reward, terminated, truncated, info = self._step(played)
+            arrival, ended = self.observations, terminated | truncated
+            if "final_obs" in info:
+                arrival = arrival.copy()
+                arrival[ended] = np.stack(info["final_obs"][ended])
+            moves.append((before, arrival, actions, reward, terminated, ended))
+        columns, goal = [np.array(column) for column in zip(*moves, strict=True)], self._box.goal
+        success = 0 * columns[-1] if goal is None else goal[columns[1][..., 0].astype(int)]
+        rows = Steps._make([*columns, success]).rows(np)
         if not np.isfinite(rows).all():
             raise BellmarkError(
                 f"{self._box.name} gave a reward or observation that is not finite."
             )
         return rows
 
+    def _step(self, played: Array) -> Any:
+        try:
+            observations, *rest = self.envs.step(played)
+        except Exception as error:
+            raise _failure(self._box, error) from error
+        return observations.copy(), *rest
 
-@contextmanager
-def _blaming(box: BlackBox) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # an environment's own code may raise anything
-        raise BellmarkError(f"{box.name}: {describe_failure(error)}") from error
+
+def _failure(box: BlackBox, error: Exception) -> BellmarkError:
+    """An environment's own code may raise anything."""
+    return BellmarkError(f"{box.name}: {describe_failure(error)}")
 
 
 def observed_bounds(problem: Continuous) -> Floats:
     """(2, fields) the range of the observations under random actions; the same on every call."""
     vector = Vector(problem, 1, seed=0)
-    space, seen = vector.envs.action_space, []
+    space, fields = vector.envs.action_space, problem.bounds.shape[1]
     space.seed(0)
-    for _ in range(PROBING_STEPS):
-        vector.step(np.zeros((1, 1)), space.sample())
-        seen.append(vector.observations[0])
+    seen = vector.play(lambda *_: (np.zeros((1, 1)), space.sample()), PROBING_STEPS)[:, 0, :fields]
     vector.envs.close()
-    return np.mean(seen, axis=0) + np.outer([-1, 1], PROBING_SPREADS * np.std(seen, axis=0))
+    return seen.mean(axis=0) + np.outer([-1, 1], PROBING_SPREADS * seen.std(axis=0))
 
 
 class GymLoop(Loop):
+    """Handing an array to JAX costs more than a small network does, so each call hands over one."""
+
     def __init__(self, plan: Plan, agent: Agent) -> None:
         super().__init__(plan, agent)
-        self._explore, self._exploit = compiled(agent.explore), compiled(agent.exploit)
-        self._learn = compiled(self.learn, donate_argnums=0)
+        self._explore = compiled(partial(self._act, agent.explore))
+        self._exploit = compiled(partial(self._act, agent.exploit))
+        self._learn = compiled(self._learn_in_block, donate_argnums=0)
 
     def open(self, plan: Plan, number: int, lanes: int, random: np.random.Generator) -> Vector:
         assert isinstance(self.problem, BlackBox)
@@ -118,20 +126,37 @@ class GymLoop(Loop):
         world.envs.close()
 
     def train(self, now: Progress, world: Any, draws: Draws, goal: Goal) -> tuple[Any, Any, Array]:
-        log = []
-        while goal.is_ahead(known := Progress(None, *map(np.asarray, now[1:]))):
-            at, spent = known.rounds % len(draws.playing), np.float32(goal.spent(known))
+        log, known = [], Progress(None, *(np.array(each)[()] for each in now[1:]))
+        fixed = jax.device_put((draws.learning, goal))
+        while goal.is_ahead(known):
             act = partial(self._explore, self.agent.policy(now.memory))
-            log.append(np.stack([self._step(act, world, own, spent) for own in draws.playing[at]]))
-            now = self._learn(now, log[-1], draws.learning[at], spent)
+            own = draws.playing[known.rounds % len(draws.playing)]
+            log.append(self._play(act, world, own, goal.spent(known)))
+            now = self._learn(now, log[-1], *fixed)
+            episodes = known.episodes + np.count_nonzero(Steps.of(log[-1], self.view).ended)
+            known = Progress(None, known.rounds + 1, episodes, np.asarray(now.diverged)[()])
         return now, world, np.array(log)
 
     def trial(self, policy: Any, world: Any, random: np.random.Generator) -> Iterator[Array]:
         act = partial(self._exploit, jax.device_put(policy))
         while True:
-            draws = uniform(random, TRIAL_LANES, self.draws_a_step)
-            yield self._step(act, world, draws, np.float32(1))[None]
+            yield self._play(act, world, uniform(random, 4, TRIAL_LANES, self.draws_a_step), 1.0)
 
-    def _step(self, act: Callable[..., Any], world: Vector, draws: Array, spent: Any) -> Array:
-        actions = np.asarray(act(world.observations, draws, spent))
-        return world.step(actions, self.view.played(actions))
+    def _play(self, act: Callable[[Array], Any], world: Vector, draws: Array, spent: Any) -> Array:
+        size = self.view.observation_size
+        packed = np.empty((*draws.shape[:2], size + self.draws_a_step + 1), np.float32)
+        packed[..., size:-1], packed[..., -1] = draws, spent
+
+        def choose(observations: Array, time: int) -> tuple[Array, Array]:
+            packed[time, :, :size] = observations
+            actions = np.asarray(act(packed[time]))
+            return actions, self.view.played(actions)
+
+        return world.play(choose, len(draws))
+
+    def _act(self, act: Callable[..., Any], policy: Any, packed: Any) -> Any:
+        size = self.view.observation_size
+        return act(policy, packed[:, :size], packed[:, size:-1], packed[0, -1])
+
+    def _learn_in_block(self, now: Progress, rows: Any, draws: Any, goal: Goal) -> Progress:
+        return self.learn(now, rows, draws[now.rounds % len(draws)], goal.spent(now))

@@ -112,7 +112,7 @@ class DQN(SemiGradientQ):
     target_every: int = setting(200, count(1, 10**9))  # steps
 
     def tuned(self, problem: MDP | BlackBox, features: str) -> dict[str, Any]:
-        epsilon = getattr(problem, "epsilon", None) or "linear:1:0.05:0.2"
+        epsilon = getattr(problem, "epsilon", None) or "linear:1:0.25:0.2"
         return super().tuned(problem, features) | {"epsilon": epsilon}
 
     @property

@@ -73,7 +73,7 @@ class TrainedPolicy:
         allowed = np.ones(self.view.n_outputs, bool)
         if self.view.is_finite:
             state = self._state(observation)
-            allowed = self.view.allowed[state] if self.view.allowed.size else allowed
+            allowed = self.view.allowed[state]
             seen = finite_observations(state, allowed)
         else:
             seen = _numbers("The observation", observation, self.view.n_fields)
@@ -149,7 +149,7 @@ def _numbers(what: str, given: Any, count: int) -> Array:
     try:
         numbers = np.asarray(given, np.float32).ravel()
     except (TypeError, ValueError):
-        numbers = np.empty(0)
+        numbers = np.empty(0, np.float32)
     if len(numbers) != count or not np.isfinite(numbers).all():
         raise BellmarkError(f"{what} must be {count:,} finite numbers, not {given!r}.")
     return numbers

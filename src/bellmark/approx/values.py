@@ -46,7 +46,7 @@ class ValueAgent(Agent):
         return Memory(weights, moments, np.float32(self.task.reward_scale))
 
     def policy(self, memory: Memory) -> tuple[Any, Any]:
-        return memory.weights, np.zeros(0, np.float32)
+        return memory.weights, None
 
     def explore(self, policy: Any, observation: Any, draws: Any, spent: Any) -> Any:
         wanders = draws[..., :1] < self.rate(self.learner.epsilon, spent)

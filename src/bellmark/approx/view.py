@@ -30,7 +30,7 @@ class View:
     action_bounds: Array = field(default_factory=_nothing)  # (2, ...) of real actions
     table: Array = field(default_factory=_nothing)  # (S, fields) a finite problem's, scaled
     levels: Array = field(default_factory=_nothing)  # (2, flags) a field, and a value of it
-    allowed: Array = field(default_factory=_nothing)  # (S, A) where a model says so
+    allowed: Array = field(default_factory=_nothing)  # (S, A) for a trained policy
     as_given: bool = False  # the table is the problem's own features
 
     @property
@@ -72,11 +72,11 @@ def view_of(problem: MDP | BlackBox) -> View:
     first = getattr(problem, "first_action", 0)
     if isinstance(problem, Continuous):
         real = _nothing() if problem.action_bounds is None else problem.action_bounds
-        return View(problem.n_actions, first, *map(_single, (_known_bounds(problem), real)))
+        return View(problem.n_actions, first, _single(_known_bounds(problem)), _single(real))
     if isinstance(problem, Featured):
         steps = problem.n_states // len(problem.features)  # more than 1 under a horizon
         given = _single(np.tile(problem.features, (steps, 1)))
-        return View(problem.n_actions, table=given, allowed=problem.allowed, as_given=True)
+        return View(problem.n_actions, table=given, as_given=True)
     columns = list(problem.states.columns.values())
     table = _single(np.stack([_scaled(column) for column in columns], axis=1))
     levels = [
@@ -86,9 +86,8 @@ def view_of(problem: MDP | BlackBox) -> View:
         if len(values) <= (MOST_LEVELS if _is_numeric(column) and len(columns) > 1 else MOST_NAMES)
         for value in values
     ]
-    allowed = getattr(problem, "allowed", _nothing())
     flagged = _single(levels).reshape(-1, 2).T
-    return View(problem.n_actions, first, table=table, levels=flagged, allowed=allowed)
+    return View(problem.n_actions, first, table=table, levels=flagged)
 
 
 def _known_bounds(problem: Continuous) -> Floats:
