@@ -85,6 +85,13 @@ def test_the_corridors_29_moves_forward_and_back(page, lab):
     expect(page.locator("#stepper output")).to_have_text("Step 29 of 29")
 
 
+def test_many_actions_get_a_row_each_beside_their_true_values(page, lab):
+    arms = {"bernoulli": "0.1,0.2,0.3,0.4,0.5,0.6,0.7"}
+    page.goto(lab.address(world="bandit", settings=arms, grid=None, tab="steps"))
+    expect(page.locator(".pane tbody tr")).to_have_count(7)
+    assert [true for _, true in table(page)] == [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]
+
+
 def test_my_own_moves_teach_two_learners(page, lab):
     learners = [{"name": name, "settings": {"alpha": "0.5"}} for name in ("q-learning", "sarsa")]
     page.goto(lab.address(**CORRIDOR, learners=learners))

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.errors import BellmarkError, check_count
 from bellmark.core.plain import plain
+from bellmark.core.progress import progress
 from bellmark.core.viewable import Viewable
 from bellmark.experiments.setup import Setup
 from bellmark.learning.journal import ALONG_TRACE, CHANGES_Q, CRITIC, FORMS, PLANNED
@@ -94,9 +95,10 @@ class Trace(Viewable):
 
     def rows(self, most: int | None = None) -> Iterator[dict[str, Any]]:
         """Each step in the user's labels, with its updates."""
-        problem, updates, written = self.plan.problem, self.described(), 0
+        problem, written = self.plan.problem, 0
+        updates = self.described(0, self._written_by(len(self.moves[:most])))
         states, actions = functools.cache(problem.states.text), problem.actions.texts()
-        steps = zip(self.moves[:most].tolist(), self.episodes.tolist(), strict=False)
+        steps = zip(self.moves[:most].tolist(), self.episodes[:most].tolist(), strict=True)
         for step, (move, episode) in enumerate(steps, 1):
             state, action, reward, after, terminated, entries, explored, ended = move
             yield {
@@ -117,8 +119,13 @@ class Trace(Viewable):
         """A row for each step. `updates` has a line for each change that the step led to."""
         import polars as pl
 
-        lines = (row | {"updates": "\n".join(map(str, row["updates"]))} for row in self.rows())
-        return pl.DataFrame(lines)
+        def lines(report: Callable[[float], None]) -> Iterator[dict[str, Any]]:
+            for row in self.rows():
+                report(row["step"])
+                yield row | {"updates": "\n".join(map(str, row["updates"]))}
+
+        with progress("Writing out the updates", len(self)) as report:
+            return pl.DataFrame(lines(report))
 
     def to_dict(self) -> dict[str, Any]:
         steps = [

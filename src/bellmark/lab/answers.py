@@ -41,7 +41,7 @@ def offer(shelf: Shelf) -> dict[str, Any]:
     """What there is to choose from."""
     learners = {
         each["name"]: {
-            "description": each["description"],
+            "description": each["description"].replace("`", ""),
             "settings": learner_settings(LEARNERS[each["name"]]),
         }
         for each in catalog()["learners"]

@@ -97,7 +97,7 @@ class Shelf:
                 raise BellmarkError(
                     f"The lab takes {key} up to {LARGEST[key]:,}. For more, use `bellmark run`."
                 )
-        return entry, settings
+        return entry, _stated(settings)
 
 
 def _world(name: str, stated: Mapping[str, Any]) -> Entry:

@@ -3,6 +3,7 @@
 import { element, shape, toNumbers, written } from "./dom.js";
 
 const MOST_NUMBERED = 14; // columns of a map with numbers in its cells
+const FORBIDDEN = "·";
 const MOST_ROWS = 40; // of a table; a longer one shows those around the current state
 
 /** Maps the finite range of `values` to 0..1. */
@@ -75,7 +76,7 @@ function cellLook(scene, view, character, state) {
   return {
     classes: `${["", "", "tied"][actions.length] ?? "tied crowded"}${place}`,
     main: actions.map((action) => arrows[action]).join(""),
-    below: written(value, value < 0 && value > -1 ? 2 : 3),
+    below: written(value, value < 0.1 && value > -1 ? 2 : 3),
     corner: scene.starts.length > 4 && scene.starts.includes(state) ? "" : mark,
     shade: view.shade(value).toFixed(2),
     title: `${scene.states[state]}: ${written(value, 6)}`,
@@ -143,18 +144,25 @@ export function stateTable(scene, groups, current = -1) {
     element("tr", { class: state === current && "current" },
       element("th", { scope: "row" }, scene.states[state]),
       cells("td", (group, _, column) => group.cell(state, column))));
-  const caption = live.length > MOST_ROWS && element("caption", {}, `States ${first + 1} to ${first + MOST_ROWS} of ${live.length}`);
+  const caption = live.length > MOST_ROWS && element("caption", {}, `Rows ${first + 1} to ${first + MOST_ROWS} of ${live.length}`);
   const header = element("thead", {},
     element("tr", {}, element("th"), titles),
     element("tr", {}, element("th", {}, scene.fields), cells("th", (_, name) => [name])));
   return element("table", {}, caption, header, element("tbody", {}, rows));
 }
 
+/** The same groups for one state alone, with a row for each action: for when there are many. */
+export function actionTable(scene, groups, state, current) {
+  const forbidden = scene.actions.map((_, action) => groups[0].cell(state, action)[0] === FORBIDDEN);
+  const turned = { title: `In state ${scene.states[state]}`, columns: groups.map((group) => group.title), cell: (action, at) => groups[at].cell(state, action) };
+  return stateTable({ fields: "action", states: scene.actions, terminal: forbidden }, [turned], current);
+}
+
 /** The columns of a flat (states, actions) table. */
 export function actionColumns(scene, title, q, view, changed = new Set()) {
   const cell = (state, action) => {
     const place = state * scene.actions.length + action;
-    if (q[place] === -Infinity) return ["·", "dim"];
+    if (q[place] === -Infinity) return [FORBIDDEN, "dim"];
     const best = view.actionsOf(state).includes(action) ? "bold" : "dim";
     return [written(q[place]), changed.has(place) ? `${best} changed` : best];
   };

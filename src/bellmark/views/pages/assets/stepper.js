@@ -1,8 +1,9 @@
 // Steps through recorded traces. It learns nothing: it only applies and undoes the engine's updates.
 import { button, counted, element, toNumbers, written } from "./dom.js";
-import { Board, actionColumns, optimalView, shadeFor, stateTable } from "./board.js";
+import { Board, actionColumns, actionTable, optimalView, shadeFor, stateTable } from "./board.js";
 
 const SPEEDS = [2, 10, 60, 600]; // steps a second
+const MOST_COLUMNS = 6; // actions, for a table of all states
 const MOST_LINES = 40; // updates listed for one step
 
 /** One learner's trace, with its table as it stood after step `at`. */
@@ -61,7 +62,8 @@ class Pane {
     const groups = [actionColumns(scene, title, this.q, view, changed), actionColumns(scene, "True Q", this.trueQ, this.optimum)];
     this.board.draw(scene, view);
     this.account.replaceChildren(...this.#told());
-    this.table.replaceChildren(stateTable(scene, groups, view.left ?? view.agent));
+    const tableOf = scene.actions.length > MOST_COLUMNS ? actionTable : stateTable;
+    this.table.replaceChildren(tableOf(scene, groups, view.left ?? view.agent, steps.action[at - 1]));
     const row = this.table.querySelector(".current");
     if (row) this.table.scrollTop = row.offsetTop - this.table.clientHeight / 2;
   }
