@@ -199,3 +199,11 @@ def test_tidy_frames_have_a_row_for_each_seed_and_checkpoint():
     assert last.select("arm", "seed", "greedy_return").equals(
         seeds.select("arm", "seed", "greedy_return")
     )
+
+
+def test_a_learner_that_is_given_transitions_has_no_training_figures():
+    learner = bm.QLearning(transitions=[((1, 1), "right", 1, (1, 2))])
+    result = bm.run(bm.load("spine"), learner, seeds=2)
+    assert result.arms[0].regret is result.arms[0].training_return is None
+    assert "never acts" in str(result)
+    assert "--epsilon" not in str(result)

@@ -97,7 +97,7 @@ def _run_batch(arm: Arm, batch: Batch) -> Records:
             figures[f"{unit}_to_optimal"] = np.where(stopped, figures[unit], np.inf)
     curves = _training_curves(history[:, np.searchsorted(marks, (0, *arm.checkpoints))])
     curves["greedy_return"] = np.stack([*greedy, figures["greedy_return"]], axis=1)
-    if not arm.truths:
+    if not arm.truths or arm.plan.recorded is not None:
         del figures["regret"], curves["regret"]
     else:
         figures |= examiner.exploring_figures(figures)

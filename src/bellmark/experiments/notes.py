@@ -35,7 +35,10 @@ def problem_notes(arms: Sequence[ArmResult]) -> Iterator[str]:
             "A policy that may never finish can have an infinite return at gamma 1. Where one "
             "does, gaps and comparisons use the return within max_steps."
         )
-    if missing := sum(map(_without_last_episode, arms)):
+    acting = [arm for arm in arms if "transitions" not in arm.settings]
+    if len(acting) < len(arms):
+        yield "A learner that is given transitions never acts, so it has no training figures."
+    if missing := sum(map(_without_last_episode, acting)):
         yield (
             f"In {missing:,} of the runs no episode ended in the last tenth of training, so the "
             "training figures leave them out. Raise the budget, or lower max_steps."

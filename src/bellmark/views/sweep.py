@@ -102,8 +102,8 @@ def _figure_columns(result: RunResult, arms: Sequence[ArmResult]) -> Iterator[Co
         took = [arm.episodes_to_optimal for arm in arms if arm.episodes_to_optimal]
         if took and name == "optimal_share":
             yield "median\nepisodes", [line(or_never(stat.median)) for stat in took]
-        if name == "greedy_return" and any(map(spread, arms)):
-            worst = [arm.records.figures[name].min() for arm in arms]
+        if name == "regret" and any(map(spread, arms)):
+            worst = [arm.records.figures["greedy_return"].min() for arm in arms]
             yield "worst\nseed", [line(write(each)) for each in worst]
 
 

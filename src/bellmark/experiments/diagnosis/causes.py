@@ -127,6 +127,8 @@ def _local_optimum(evidence: Evidence, loss: Floats) -> Finding:
 
 def _way_out(evidence: Evidence, tried: float) -> str:
     """`tried` is how often the better action was, as a share of what random choice would give."""
+    if "transitions" in evidence.settings:
+        return "Add transitions from that state, or go over them more often with --steps."
     settings = evidence.settings
     if not evidence.arm.plan.tabular:
         more = "a larger --epsilon" if "epsilon" in settings else "--with entropy=0.01"
