@@ -6,6 +6,15 @@ const MOST_NUMBERED = 14; // columns of a map with numbers in its cells
 const FORBIDDEN = "·";
 const MOST_ROWS = 40; // of a table; a longer one shows those around the current state
 
+const CELL_PARTS = {
+  classes: (cell, text) => (cell.className = text),
+  title: (cell, text) => (cell.title = text),
+  shade: (cell, text) => cell.style.setProperty("--shade", text),
+  corner: (cell, text) => (cell.dataset.corner = text),
+  main: (cell, text) => (cell.firstChild.textContent = text),
+  below: (cell, text) => (cell.lastChild.textContent = text),
+};
+
 /** Maps the finite range of `values` to 0..1. */
 export function shadeFor(values, terminal) {
   const shown = Array.from(values).filter((value, state) => Number.isFinite(value) && !terminal[state]);
@@ -20,7 +29,7 @@ export function optimalView(scene) {
   return { values, actionsOf, shade: shadeFor(values, scene.terminal) };
 }
 
-/** Draws scenes, and redraws only the cells that changed. */
+/** Draws scenes, and touches only what changed. */
 export class Board {
   constructor(title) {
     this.frame = element("div", { class: "frame" });
@@ -38,24 +47,20 @@ export class Board {
   #drawMap(scene, view) {
     const rows = scene.grid.rows.map((row) => [...row]);
     const size = `${rows.length} rows, ${rows[0].length} columns`;
+    const dense = Math.max(rows.length, rows[0].length) > MOST_NUMBERED;
     if (size !== this.size) {
       this.size = size;
-      this.cells = rows.flatMap((row, y) => row.map((_, x) => element("div", { "data-row": y, "data-column": x })));
+      this.cells = rows.flatMap((row, y) => row.map((_, x) => element("div", { "data-row": y, "data-column": x }, element("b"), element("small"))));
       this.root.style.cssText = `--columns: ${rows[0].length}; --rows: ${rows.length}`;
-      const dense = Math.max(rows.length, rows[0].length) > MOST_NUMBERED;
       this.frame.replaceChildren(element("div", { class: dense ? "map dense" : "map" }, this.cells));
     }
     const states = scene.grid.state_at.flat();
     rows.flat().forEach((character, at) => {
-      const look = cellLook(scene, view, character, states[at]);
-      const [cell, key] = [this.cells[at], JSON.stringify(look)];
-      if (cell.drawn === key) return;
-      cell.drawn = key;
-      cell.className = look.classes;
-      cell.title = look.title ?? "";
-      cell.style.setProperty("--shade", look.shade ?? 0);
-      cell.dataset.corner = look.corner ?? "";
-      cell.replaceChildren(element("b", {}, look.main ?? ""), element("small", {}, look.below ?? ""));
+      const [cell, look] = [this.cells[at], cellLook(scene, view, character, states[at])];
+      for (const [part, set] of Object.entries(CELL_PARTS)) {
+        if (look[part] !== cell.look?.[part] && !(dense && part === "below")) set(cell, look[part] ?? "");
+      }
+      cell.look = look;
     });
   }
 }
