@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/bellmark run jackpot --alpha 0.1 --epsilon 0,0.1,0.3,0.5,1 --ties first --episodes 3000 --seeds 1000
 
 test: install
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,6 +1,4 @@
-import json
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -9,28 +7,8 @@ from pathlib import Path
 import pytest
 
 import bellmark as bm
-from bellmark.cli.main import main
 
 STAT = {"mean", "low", "high", "q25", "median", "q75", "infinite", "approximate"}
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, status=0):
-        with pytest.raises(SystemExit) as ended:
-            main(shlex.split(line))
-        printed = capsys.readouterr()
-        assert ended.value.code == status, printed.err
-        if status:
-            assert not printed.out
-            return printed.err
-        return (
-            json.loads(printed.out, parse_constant=pytest.fail) if "--json" in line else printed.out
-        )
-
-    return call
 
 
 def python(code, **options):

@@ -1,28 +1,11 @@
-import json
-import shlex
 from pathlib import Path
 
 import pytest
 from rich.cells import cell_len
 
 import bellmark as bm
-from bellmark.cli.main import main
 
 STUCK = "run jackpot --alpha 0.1 --epsilon 0.1 --episodes 3000"
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, status=0):
-        with pytest.raises(SystemExit) as ended:
-            main(shlex.split(line))
-        out, err = capsys.readouterr()
-        assert ended.value.code == status, err
-        return err if status == 2 else json.loads(out) if "--json" in line else out
-
-    return call
 
 
 def test_strict_fails_on_a_finding_and_still_prints_it(command):

@@ -36,7 +36,7 @@ def check_flag(name: str, value: object) -> bool:
 
 def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a finite float from `low` to `high`, both included."""
-    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300:
+    if isinstance(value, Real) and not isinstance(value, bool) and value < 1e300 and -value < 1e300:
         number = float(value)
         if low <= number <= high:
             return number

@@ -50,7 +50,7 @@ class Transitions:
         reward_noise: Floats | None = None,
     ) -> "Transitions":
         """Group one row for each outcome, given in any order."""
-        key = state.astype(np.int64) * (int(action.max(initial=0)) + 1) + action
+        key: Indices = state.astype(np.int64) * (int(action.max(initial=0)) + 1) + action
         order: Any = slice(None)
         if (key[1:] < key[:-1]).any():
             key, order = _sorted_stably(key)
@@ -198,7 +198,7 @@ def _typed(rows: Transitions) -> Transitions:
     types |= dict.fromkeys(["probability", "pair_reward", "outcome_reward", "reward_noise"], "f8")
     types["terminated"] = "?"
     arrays: dict[str, Any] = {
-        name: np.require(getattr(rows, name), dtype, "CW")
+        name: np.require(getattr(rows, name), dtype, ["C", "W"])
         for name, dtype in types.items()
         if getattr(rows, name) is not None
     }

@@ -36,7 +36,7 @@ def start_distribution(states: Labels, start: object) -> Floats | None:
         return None if mask is None else normalised_start(mask / max(mask.sum(), 1))
     chances = [check_number(f"The start probability of {key!r}", start[key], 0, 1) for key in start]
     numbers = np.array(state_numbers(states, "start", start), int)
-    return normalised_start(np.bincount(numbers, chances, len(states)))
+    return normalised_start(np.bincount(numbers, chances, len(states)).astype(float))
 
 
 def normalised_start(chances: Floats) -> Floats:

@@ -33,8 +33,6 @@ def restate(
         return problem
     defaults = problem.defaults - set(changes)
     if "max_steps" in defaults:
-        question = {"gamma": problem.gamma, "horizon": problem.horizon} | changes
-        changes["max_steps"] = default_max_steps(
-            problem.n_states, question["gamma"], question["horizon"]
-        )
+        asked = replace(problem, **changes)
+        changes["max_steps"] = default_max_steps(asked.n_states, asked.gamma, asked.horizon)
     return replace(problem, defaults=defaults, **changes)

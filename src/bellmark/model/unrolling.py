@@ -32,7 +32,9 @@ def unrolled(problem: Problem) -> Problem:
         "states": Labels("state", {clock: np.repeat(np.arange(horizon), count), **columns}),
         "goal": None if problem.goal is None else np.tile(problem.goal, horizon),
         "horizon": None,
-        "max_steps": horizon if "max_steps" in problem.defaults else min(horizon, problem.max_steps),
+        "max_steps": horizon
+        if "max_steps" in problem.defaults
+        else min(horizon, problem.max_steps),
     }
     return replace(problem, **shared, **_dynamics(problem, horizon))
 

@@ -92,7 +92,7 @@ class DoubleQ(OffPolicyLearner):
 
     def learn(self, step: Step) -> None:
         state, action, bits = step.state, step.action, self.rng.bits()
-        own = np.uint32(bits & np.uint64(1))
+        own: Any = np.uint32(bits & np.uint64(1))
         other, future = own ^ np.uint32(1), 0.0
         if not step.terminated:
             picked = self.argmax(self.halves[step.next_state, own], bits)
