@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable
 from numbers import Real
+from typing import cast
 
 
 class BellmarkError(Exception):
@@ -36,10 +37,10 @@ def check_flag(name: str, value: object) -> bool:
 
 def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a finite float from `low` to `high`, both included."""
-    if isinstance(value, Real) and not isinstance(value, bool) and value < 1e300 and -value < 1e300:
-        number = float(value)
-        if low <= number <= high:
-            return number
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = cast(float, value)
+        if abs(number) < 1e300 and low <= number <= high:
+            return float(number)
     raise BellmarkError(f"{name} must be a finite number{_range(low, high)}, not {value!r}.")
 
 
