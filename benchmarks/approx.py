@@ -16,7 +16,7 @@ import numpy as np
 
 import bellmark as bm
 
-EPISODES = 50
+EPISODES = 30
 GRID = """
 S.........
 ..........

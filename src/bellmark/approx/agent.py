@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -19,6 +20,12 @@ from bellmark.learning.schedules import Rate, Timed, schedule
 class Clock(NamedTuple):
     rounds: Any  # finished before this one
     spent: Any  # the share of the budget
+
+
+def first_moments(optimiser: Any, weights: Any) -> Any:
+    """Adam's state, which begins as zeros. NumPy makes them with nothing to compile."""
+    shapes = jax.eval_shape(optimiser.init, weights)
+    return jax.tree.map(lambda each: np.zeros(each.shape, each.dtype), shapes)
 
 
 class Agent:

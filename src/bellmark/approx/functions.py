@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import jax
@@ -36,6 +37,10 @@ class Function:
 
     def gradient(self, weights: Any, observation: Any, change: Any) -> Any:
         return jax.vjp(lambda each: self(each, observation), weights)[1](change)[0]
+
+    def bound_to(self, weights: Array) -> Callable[[Array], Any]:
+        """For many calls from Python, which then do not hand the weights over again."""
+        return partial(self._compiled, jax.device_put(weights))
 
     def at_all(self, weights: Array, observations: Array) -> Array:
         """The outputs for any number of observations, in bounded memory."""

@@ -18,7 +18,7 @@ from bellmark.model.mdp import MDP
 TRIAL_LANES, TRIAL_STEPS = 10, 100  # greedy episodes run side by side, so many steps at a time
 MOST_UNROLLED = 4
 # Operations this small lose by being shared among threads. The seeds have the cores.
-OPTIONS = {"xla_cpu_multi_thread_eigen": False}
+OPTIONS = {"xla_cpu_multi_thread_eigen": False, "xla_cpu_parallel_codegen_split_count": 1}
 
 compiled = partial(jax.jit, compiler_options=OPTIONS)
 

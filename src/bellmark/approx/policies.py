@@ -8,7 +8,7 @@ import numpy as np
 import optax
 
 from bellmark.approx import acting
-from bellmark.approx.agent import Agent, Clock
+from bellmark.approx.agent import Agent, Clock, first_moments
 from bellmark.approx.functions import make_function
 from bellmark.approx.steps import Steps
 from bellmark.approx.view import View
@@ -71,7 +71,7 @@ class PolicyAgent(Agent):
             np.full(self.view.n_outputs * self.view.real_actions, FIRST_LOG_SPREAD, np.float32),
             self.critic.first_weights(random),
         )
-        return Memory(weights, OPTIMISER.init(weights), np.zeros(2, np.float32))
+        return Memory(weights, first_moments(OPTIMISER, weights), np.zeros(2, np.float32))
 
     def policy(self, memory: Memory) -> tuple[Any, Any]:
         return memory.weights.actor, memory.weights.log_spread

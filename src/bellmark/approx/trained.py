@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -81,7 +82,7 @@ class TrainedPolicy:
             allowed = allowed & (_numbers("The mask", mask, len(allowed)) != 0)
         if not allowed.any():
             raise BellmarkError(f"No action is allowed at {observation!r}.")
-        outputs = self._function.at_all(self.weights, seen[None])[0]
+        outputs = np.asarray(self._outputs_at(seen), float)
         return np.where(allowed, self.unit * outputs, -np.inf)
 
     def save(self, path: FilePath) -> None:
@@ -129,6 +130,10 @@ class TrainedPolicy:
     @cached_property
     def _states(self) -> Labels:
         return Labels.named("state", [label.decode() for label in self.labels])
+
+    @cached_property
+    def _outputs_at(self) -> Callable[[Array], Any]:
+        return self._function.bound_to(self.weights)
 
     @cached_property
     def _function(self) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import optax
 
 from bellmark.approx import acting
-from bellmark.approx.agent import Agent, Clock
+from bellmark.approx.agent import Agent, Clock, first_moments
 from bellmark.approx.functions import Linear, Network
 from bellmark.approx.steps import Steps, row_size
 from bellmark.approx.view import View
@@ -42,7 +42,7 @@ class ValueAgent(Agent):
         weights = self.function.first_weights(random)
         if isinstance(self.function, Linear) and self._first_weights is not None:
             weights[:] = self._first_weights[:, None]
-        moments = ADAM.init(weights) if self._is_network else None
+        moments = first_moments(ADAM, weights) if self._is_network else None
         return Memory(weights, moments, np.float32(self.task.reward_scale))
 
     def policy(self, memory: Memory) -> tuple[Any, Any]:
