@@ -23,6 +23,8 @@ from .experiments.sweep import sweep as sweep
 from .experiments.sweep import sweep_predictors as sweep_predictors
 from .experiments.trace import Trace as Trace
 from .experiments.trace import trace as trace
+from .hindsight.result import OfflineResult as OfflineResult
+from .hindsight.study import offline as offline
 from .learning.exploration import UCB as UCB
 from .learning.exploration import BetaPosterior as BetaPosterior
 from .learning.exploration import EpsilonGreedy as EpsilonGreedy
@@ -63,8 +65,6 @@ from .model.continuous import Continuous as Continuous
 from .model.forbidding import forbid as forbid
 from .model.mdp import MDP as MDP
 from .model.shaping import shape as shape
-from .offline.result import OfflineResult as OfflineResult
-from .offline.study import offline as offline
 from .planning.evaluate import Evaluation as Evaluation
 from .planning.evaluate import evaluate as evaluate
 from .planning.solution import Solution as Solution

@@ -36,7 +36,6 @@ def faults(problem, **settings):
         (model("s near END1 1 -7; s far t 1 -5; t go END2 1 -5", gamma=1), {}),
         (model("s go END 1 1; x farm x 1 1; x quit END 1 0", gamma=1), {}),
     ],
-    ids=str,
 )
 def test_sound_problems_raise_nothing(problem, settings):
     assert faults(problem, **settings) == {}
@@ -69,7 +68,6 @@ def test_sound_problems_raise_nothing(problem, settings):
         (bm.from_grid("S.#G"), {}, "unreachable-goal"),
         ("jackpot", {"horizon": 5}, "unreachable-goal"),
     ],
-    ids=str,
 )
 def test_faults_are_found(problem, settings, code):
     found = faults(problem, **settings)

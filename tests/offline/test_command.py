@@ -1,28 +1,16 @@
 """`bellmark offline` and `bellmark evaluate --log`."""
 
-import json
-import shlex
 from pathlib import Path
 
 import pytest
 
 import bellmark as bm
-from bellmark.cli.main import main
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, status=0):
-        with pytest.raises(SystemExit) as ended:
-            main(shlex.split(line))
-        out, err = capsys.readouterr()
-        assert ended.value.code == status, err
-        return json.loads(out, parse_constant=pytest.fail) if "--json" in line else out or err
-
-    call("evaluate classic --log log.csv --episodes 600 --seed 3")
-    return call
+def command(command):
+    command("evaluate classic --log log.csv --episodes 600 --seed 3")
+    return command
 
 
 def test_from_a_log_to_a_policy_that_earns_its_interval(command):

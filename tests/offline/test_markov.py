@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import bellmark as bm
-from bellmark.offline.markov import markov_test
+from bellmark.hindsight.markov import markov_test
 from bellmark.sources.log_reader import read_log
 
 

@@ -65,7 +65,7 @@ def test_a_rich_log_proves_a_better_policy_and_raises_nothing(classic):
 
 
 def test_the_held_out_rewards_have_no_say_in_the_policy(classic):
-    from bellmark.offline.judge import Split
+    from bellmark.hindsight.judge import Split
 
     first = bm.offline(classic[1])
     held = Split(first.log, 1, first.seed).held[classic[1]["episode"]]

@@ -1,6 +1,4 @@
-import json
 import re
-import shlex
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -11,7 +9,6 @@ import pytest
 from matplotlib.figure import Figure
 
 import bellmark as bm
-from bellmark.cli.main import main
 
 JACKPOT = bm.load("jackpot")
 NASTY = ["<script>alert(1)</script>", r"$\frac$ 5$", "[bold]x", "end"]
@@ -118,20 +115,6 @@ def test_labels_stay_text(tmp_path):
     assert all(label in repr(run.trace(3)) for label in NASTY)
 
 
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, status=0):
-        with pytest.raises(SystemExit) as ended:
-            main(shlex.split(line))
-        printed = capsys.readouterr()
-        assert ended.value.code == status, printed.err
-        return printed.err if status else printed.out
-
-    return call
-
-
 def test_commands_write_pages_that_end_with_the_command(command, tmp_path):
     for line in (
         "solve spine",
@@ -140,7 +123,7 @@ def test_commands_write_pages_that_end_with_the_command(command, tmp_path):
         "run spine --episodes 9 --seeds 3 --out stored",
         "report stored",
     ):
-        json.loads(command(f"{line} --json --html page.html"))
+        assert command(f"{line} --json --html page.html")
         page = (tmp_path / "page.html").read_text("utf-8")
         assert f"bellmark {line}" in re.sub("</?span>", "", page[page.rindex("</svg>") :])
         assert ("replay-data" in page) == line.startswith("run")
@@ -167,7 +150,7 @@ def test_a_bad_name_is_refused_and_costs_no_file(command, tmp_path):
 def test_run_shows_the_same_steps_as_trace(command):
     line = "run jackpot --alpha 0.1 --episodes 20 --seeds 2 --seed 3 --trace 4"
     traced = bm.trace(JACKPOT, bm.QLearning(alpha=0.1), episodes=20, seed=3, first=4)
-    assert json.loads(command(f"{line} --json"))["traces"] == [traced.to_dict()]
+    assert command(f"{line} --json")["traces"] == [traced.to_dict()]
     assert repr(traced) in command(line)
 
 

@@ -144,4 +144,4 @@ def check_out(out: Path | None, *inputs: str) -> None:
     """Refuse to write over a file that this command reads."""
     for name in inputs:
         if out is not None and out.exists() and Path(name).exists() and out.samefile(name):
-            raise BellmarkError(f"--out would write over the input {name}. Choose another name.")
+            raise BellmarkError(f"That would write over the input {name}. Choose another name.")

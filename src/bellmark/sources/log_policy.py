@@ -9,11 +9,10 @@ import polars as pl
 
 from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError
-from bellmark.model.choose import ROW_SUM_TOLERANCE
 from bellmark.model.labels import Labels
 from bellmark.sources.log import Log
-from bellmark.sources.policy_table import POLICY_ROLES
-from bellmark.sources.table_labels import label_texts, loose
+from bellmark.sources.policy_table import POLICY_ROLES, positions_among, row_chances
+from bellmark.sources.table_labels import label_texts
 from bellmark.sources.table_reader import COMMON_ROLES, Table, name_key, open_table
 
 
@@ -43,7 +42,7 @@ def lay_policy(log: Log, policy: Any) -> LaidPolicy:
         rows.require("action")
         state, of_log = _states(log, rows)
         actions, (action,) = rows.labels("action", "action")
-        chance = _chances(rows, state)
+        chance = row_chances(rows, state, lambda row: f"{rows.locate(row)}this state")
     given = pl.DataFrame({"state": state, "action": action, "chance": chance})
     given = (
         given.cast({"state": pl.Int64, "action": pl.Int64})
@@ -122,23 +121,4 @@ def _states(log: Log, rows: Table) -> tuple[Indices, Indices]:
 
 def _among(labels: Labels, known: Labels) -> Indices:
     """Each label's number among the known ones, as written or else loosely; -1 if it has none."""
-    texts, names = label_texts(labels), label_texts(known)
-    found = pl.Series([None], dtype=pl.Int64).new_from_index(0, len(texts))
-    for own, other in (texts, names), (loose(texts), loose(names)):
-        once = other.is_unique()
-        places = own.replace_strict(other.filter(once), once.arg_true(), default=None)
-        found = found.fill_null(places.cast(pl.Int64))
-    return found.fill_null(-1).to_numpy()
-
-
-def _chances(rows: Table, state: Indices) -> Floats:
-    chance = rows.numbers("probability")[0] if "probability" in rows else np.ones(len(rows))
-    total = np.bincount(state, chance)[state]
-    for row in np.flatnonzero(chance < 0)[:1]:
-        raise BellmarkError(f"{rows.locate(row)}the probability {chance[row]:g} is negative.")
-    for row in np.flatnonzero((total > 0) & (abs(total - 1) > ROW_SUM_TOLERANCE))[-1:]:
-        raise BellmarkError(
-            f"{rows.locate(row)}the probabilities of this state sum to {total[row]:.7g}, not 1. "
-            "Give each state one row, or rows whose probability column sums to 1."
-        )
-    return chance / np.where(total > 0, total, 1)
+    return positions_among(label_texts(labels), label_texts(known)).fill_null(-1).to_numpy()

@@ -1,6 +1,6 @@
 """Tables that say something of a model's states: policies and potentials."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -36,25 +36,33 @@ def read_policy(mdp: MDP, source: Any) -> Floats:
         live = ~mdp.terminal[state]
         table, state = table.keeping(live), state[live]
         action = match(table, "action", mdp.actions)
-        chance = table.numbers("probability")[0] if "probability" in table else np.ones(len(table))
         where = state + mdp.n_states * _steps(mdp, table)
 
-        def refuse(row: int, fault: str) -> BellmarkError:
-            return BellmarkError(f"{table.locate(row)}state {mdp.states.text(state[row])!r}{fault}")
+        def name(row: int) -> str:
+            return f"{table.locate(row)}state {mdp.states.text(state[row])!r}"
 
-        for row in np.flatnonzero(chance < 0)[:1]:
-            raise refuse(row, f": the probability {chance[row]:g} must be from 0 to 1.")
-        for row in np.flatnonzero((chance > 0) & ~mdp.allowed[state, action])[:1]:
-            raise refuse(row, f" does not allow the action {mdp.actions.text(action[row])!r}.")
-        total = np.bincount(where, chance)[where]
-        for row in np.flatnonzero((total > 0) & (abs(total - 1) > ROW_SUM_TOLERANCE))[-1:]:
-            if "probability" in table:
-                raise refuse(row, f": the probabilities sum to {total[row]:.7g}, not 1.")
-            raise refuse(row, " has more than one row. Keep one, or add a probability column.")
+        weights = row_chances(table, where, name)
+        for row in np.flatnonzero((weights > 0) & ~mdp.allowed[state, action])[:1]:
+            taken = mdp.actions.text(action[row])
+            raise BellmarkError(f"{name(row)} does not allow the action {taken!r}.")
     shape = (*([mdp.horizon or 1] if "step" in table else []), mdp.n_states, mdp.n_actions)
-    weights = chance / np.where(total > 0, total, 1)
     flat = np.bincount(where * mdp.n_actions + action, weights, int(np.prod(shape)))
     return flat.astype(float, copy=False).reshape(shape)
+
+
+def row_chances(table: Table, state: Indices, name: Callable[[int], str]) -> Floats:
+    """Each row's probability, where those of a state sum to 1. `name(row)` begins an error."""
+    chance = table.numbers("probability")[0] if "probability" in table else np.ones(len(table))
+    for row in np.flatnonzero(chance < 0)[:1]:
+        raise BellmarkError(f"{name(row)}: the probability {chance[row]:g} must be from 0 to 1.")
+    total = np.bincount(state, chance)[state]
+    for row in np.flatnonzero((total > 0) & (abs(total - 1) > ROW_SUM_TOLERANCE))[-1:]:
+        if "probability" in table:
+            raise BellmarkError(f"{name(row)}: the probabilities sum to {total[row]:.7g}, not 1.")
+        raise BellmarkError(
+            f"{name(row)} has more than one row. Keep one, or add a probability column."
+        )
+    return chance / np.where(total > 0, total, 1)
 
 
 def read_potential(mdp: MDP, source: Any) -> Floats:
@@ -74,9 +82,7 @@ def match(table: Table, role: str, known: Labels) -> Indices:
         return np.zeros(0, np.int64)
     written, (codes,) = table.labels(known.kind, role)
     texts, names = label_texts(written), tidied(label_texts(known))
-    numbers = _positions(texts, names)
-    if numbers.has_nulls():
-        numbers = numbers.fill_null(_positions(loose(texts), loose(names)))
+    numbers = positions_among(texts, names)
     if known.kind == "action" and names.cast(pl.Float64, strict=False).is_null().all():
         numbers = numbers.fill_null(
             _positions(loose(texts), pl.Series(range(len(known))).cast(str))
@@ -88,6 +94,14 @@ def match(table: Table, role: str, known: Labels) -> Indices:
         except BellmarkError as error:
             raise BellmarkError(f"{table.locate(int((codes == code).argmax()))}{error}") from None
     return found[codes]
+
+
+def positions_among(texts: pl.Series, names: pl.Series) -> pl.Series:
+    """Where each text stands among the names, as written or else loosely; null if nowhere."""
+    numbers = _positions(texts, names)
+    if numbers.has_nulls():
+        numbers = numbers.fill_null(_positions(loose(texts), loose(names)))
+    return numbers
 
 
 def _positions(texts: pl.Series, names: pl.Series) -> pl.Series:

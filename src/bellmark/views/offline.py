@@ -4,8 +4,8 @@ from rich.console import Group
 from rich.text import Text
 
 from bellmark.core.statistics import Stat
-from bellmark.offline.estimate import FEWEST_EPISODES
-from bellmark.offline.result import OfflineResult
+from bellmark.hindsight.estimate import FEWEST_EPISODES
+from bellmark.hindsight.result import OfflineResult
 from bellmark.views.findings import findings_report
 from bellmark.views.text import (
     counted,

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from bellmark.offline.result import OfflineResult
+from bellmark.hindsight.result import OfflineResult
 from bellmark.views import offline as words
 from bellmark.views.figures.base import (
     BLUE,

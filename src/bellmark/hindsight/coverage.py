@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.plain import plain
-from bellmark.offline.judge import Trial
+from bellmark.hindsight.judge import Trial
 
 MOST_GAPS = 5
 

@@ -11,15 +11,15 @@ from bellmark.core.arrays import Floats
 from bellmark.core.errors import BellmarkError, check_choice, check_count, check_number
 from bellmark.core.progress import progress
 from bellmark.core.statistics import Stat
+from bellmark.hindsight.coverage import coverage
+from bellmark.hindsight.estimate import FEWEST_EPISODES, stat
+from bellmark.hindsight.findings import low_coverage, not_markov, over_optimistic
+from bellmark.hindsight.flattery import flattery, plug_in_return
+from bellmark.hindsight.improve import METHODS, improve
+from bellmark.hindsight.judge import Split, Trial, judge, logged_return
+from bellmark.hindsight.markov import markov_test
+from bellmark.hindsight.result import OfflineResult
 from bellmark.model.build import DEFAULT_GAMMA
-from bellmark.offline.coverage import coverage
-from bellmark.offline.estimate import FEWEST_EPISODES, stat
-from bellmark.offline.findings import low_coverage, not_markov, over_optimistic
-from bellmark.offline.flattery import flattery, plug_in_return
-from bellmark.offline.improve import METHODS, improve
-from bellmark.offline.judge import Split, Trial, judge, logged_return
-from bellmark.offline.markov import markov_test
-from bellmark.offline.result import OfflineResult
 from bellmark.sources.log import Log
 from bellmark.sources.log_policy import LaidPolicy, lay_policy
 from bellmark.sources.log_reader import read_log

@@ -8,8 +8,8 @@ import numpy as np
 
 from bellmark.core.arrays import Floats, Mask
 from bellmark.core.statistics import Range
-from bellmark.offline.estimate import Estimate
-from bellmark.offline.fit import Fit, Values
+from bellmark.hindsight.estimate import Estimate
+from bellmark.hindsight.fit import Fit, Values
 from bellmark.sources.log import Log
 
 FEWEST_EFFECTIVE = 30  # episodes' worth of weight, for importance sampling to have an interval

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError
-from bellmark.offline.fit import Fit, Values
+from bellmark.hindsight.fit import Fit, Values
 from bellmark.planning.solve import solve
 from bellmark.sources.log import Log
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from bellmark.core.arrays import Array, Indices
 from bellmark.core.plain import plain
-from bellmark.offline.shuffling import SHUFFLES, Association, Nearness, significance
+from bellmark.hindsight.shuffling import SHUFFLES, Association, Nearness, significance
 from bellmark.sources.log import Field, Log
 from bellmark.sources.log_folding import PREVIOUS_REWARD, STEP
 

@@ -4,9 +4,9 @@ import math
 import shlex
 
 from bellmark.core.finding import Finding
-from bellmark.offline.coverage import Coverage
-from bellmark.offline.flattery import Flattery
-from bellmark.offline.markov import PREVIOUS_ACTION, PREVIOUS_STATE, Clue, MarkovTest
+from bellmark.hindsight.coverage import Coverage
+from bellmark.hindsight.flattery import Flattery
+from bellmark.hindsight.markov import PREVIOUS_ACTION, PREVIOUS_STATE, Clue, MarkovTest
 
 MOST_THIN = 0.1  # share of a policy's occupancy on pairs without support
 MOST_UNLOGGED = 0.01

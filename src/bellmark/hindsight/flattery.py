@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from bellmark.core.errors import BellmarkError
-from bellmark.offline.estimate import FEWEST_EPISODES
-from bellmark.offline.improve import plug_in
-from bellmark.offline.judge import Split, Trial
+from bellmark.hindsight.estimate import FEWEST_EPISODES
+from bellmark.hindsight.improve import plug_in
+from bellmark.hindsight.judge import Split, Trial
 
 # The claim and its check each have about one standard error, and this is 2.5 of the difference's.
 SIGNIFICANT = 2.5 * math.sqrt(2)

@@ -9,8 +9,8 @@ import numpy as np
 
 from bellmark.core.arrays import Floats, Mask
 from bellmark.core.statistics import Stat
-from bellmark.offline.estimate import FEWEST_EPISODES, Estimate, stat
-from bellmark.offline.estimators import (
+from bellmark.hindsight.estimate import FEWEST_EPISODES, Estimate, stat
+from bellmark.hindsight.estimators import (
     Assessment,
     Guide,
     Sampling,
@@ -18,8 +18,8 @@ from bellmark.offline.estimators import (
     importance_sampling,
     mean_return,
 )
-from bellmark.offline.fit import Fit, Values, typical_value
-from bellmark.offline.improve import logged_policy
+from bellmark.hindsight.fit import Fit, Values, typical_value
+from bellmark.hindsight.improve import logged_policy
 from bellmark.sources.log import Log
 
 MOST_UNKNOWN = 0.2  # steps an episode may take on pairs that the whole log never shows

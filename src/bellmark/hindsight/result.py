@@ -13,11 +13,11 @@ from bellmark.core.finding import Finding
 from bellmark.core.plain import plain
 from bellmark.core.statistics import Stat
 from bellmark.core.viewable import Viewable
+from bellmark.hindsight.coverage import Coverage
+from bellmark.hindsight.fit import Fit, fitted_mdp
+from bellmark.hindsight.judge import Judgement
+from bellmark.hindsight.markov import MarkovTest
 from bellmark.model.mdp import MDP
-from bellmark.offline.coverage import Coverage
-from bellmark.offline.fit import Fit, fitted_mdp
-from bellmark.offline.judge import Judgement
-from bellmark.offline.markov import MarkovTest
 from bellmark.sources.log import Log
 from bellmark.sources.table_labels import label_columns, label_texts
 

@@ -1,0 +1,1 @@
+"""Learn a policy from logs, and say whether the logs prove anything about it."""
