@@ -1,8 +1,6 @@
 """A learner with features keeps everything else: seeds, stored runs, pages and the command line."""
 
-import json
 import multiprocessing
-import shlex
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -11,23 +9,8 @@ import numpy as np
 import pytest
 
 import bellmark as bm
-from bellmark.cli.main import main
 
 CAR, SARSA = bm.load("mountain-car"), bm.SemiGradientSarsa(features="tiles")
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, status=0):
-        with pytest.raises(SystemExit) as ended:
-            main(shlex.split(line))
-        printed = capsys.readouterr()
-        assert ended.value.code == status, printed.err
-        return printed.err if status else printed.out
-
-    return call
 
 
 def weights(result, seed):
@@ -58,11 +41,10 @@ def test_a_forked_worker_is_refused_before_it_can_hang():
 
 def test_the_command_stores_reports_draws_and_saves(command):
     line = "run mountain-car --learner sarsa --with features=tiles --steps 3000 --seeds 3"
-    printed = command(f"{line} --json --out stored --html page.html --save-policy first.npz")
-    result = json.loads(printed, parse_constant=pytest.fail)
+    result = command(f"{line} --json --out stored --html page.html --save-policy first.npz")
     assert (result["exact"], result["states"], result["optimum"]) == (False, None, None)
     assert "jax" in result["versions"] and result["arms"][0]["steps"] == 9000
-    assert json.loads(command("report stored --json --save-policy again.npz")) == result
+    assert command("report stored --json --save-policy again.npz") == result
     assert "2 real observations, 3 actions" in command("report stored")
     first, again = bm.load_policy("first.npz"), bm.load_policy("again.npz")
     assert first.weights.any() and np.array_equal(first.weights, again.weights)

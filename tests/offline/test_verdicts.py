@@ -20,7 +20,8 @@ def codes(result):
 
 
 def holds(stat, truth):
-    return stat.low <= truth <= stat.high
+    """An interval that is withheld counts as a miss."""
+    return stat.low is not None and stat.low <= truth <= stat.high
 
 
 def bandit(chances, means, rows, seed=0):

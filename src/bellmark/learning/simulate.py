@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 50_000_000
 TAPE = 2**14  # steps between two readings
-ENTRY = np.dtype([*STEP.descr, ("stops", "u8")], align=True)
+ENTRY = np.dtype([("stops", "u8"), *STEP.descr], align=True)  # not a STEP with more at its end
 _LOG_COLUMNS = "episode step action reward terminated truncated probability gamma".split()  # noqa: SIM905
 
 
