@@ -143,7 +143,9 @@ def test_a_bad_name_is_refused_and_costs_no_file(command, tmp_path):
     assert "no folder" in command("solve spine --html nowhere/a.html", 2)
     assert "Add --plot" in command("solve spine --figure q", 2)
     assert "'values'" in command("solve spine --plot kept.png --figure value", 2, after_report=True)
-    assert "'row'" in command("solve spine --plot kept.png --figure policy:rows,column", 2)
+    assert "'row'" in command(
+        "solve spine --plot kept.png --figure policy:rows,column", 2, after_report=True
+    )
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
 
 
