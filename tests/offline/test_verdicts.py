@@ -195,3 +195,13 @@ def test_equal_rewards_prove_nothing():
         result = bm.offline(rows.with_columns(reward=reward), gamma=0.9, method="plug-in")
         assert result.policy_return.mean == pytest.approx(10 * reward)
         assert (result.verdict, result.findings) == ("inconclusive", ())
+
+
+def test_a_policy_may_spell_an_action_in_two_letter_cases():
+    log = bm.simulate(bm.load("corridor"), "random", episodes=200)
+
+    def judged(first):
+        policy = {"state": [0, 1, 2], "action": [first, "right", "right"]}
+        return bm.offline(log, policy=policy).policy_return.mean
+
+    assert judged("RIGHT") == judged("right") == pytest.approx(6.2)

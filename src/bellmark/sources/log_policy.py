@@ -12,7 +12,7 @@ from bellmark.core.errors import BellmarkError
 from bellmark.model.labels import Labels
 from bellmark.sources.log import Log
 from bellmark.sources.policy_table import POLICY_ROLES, positions_among, row_chances
-from bellmark.sources.table_labels import label_texts
+from bellmark.sources.table_labels import label_texts, loose
 from bellmark.sources.table_reader import COMMON_ROLES, Table, name_key, open_table
 
 
@@ -41,7 +41,7 @@ def lay_policy(log: Log, policy: Any) -> LaidPolicy:
         rows = rows.keeping(~rows.blank("action"))
         rows.require("action")
         state, of_log = _states(log, rows)
-        actions, (action,) = rows.labels("action", "action")
+        actions, action = _written(rows, "action", log.actions)
         chance = row_chances(rows, state, lambda row: f"{rows.locate(row)}this state")
     given = pl.DataFrame({"state": state, "action": action, "chance": chance})
     given = (
@@ -108,8 +108,8 @@ def _states(log: Log, rows: Table) -> tuple[Indices, Indices]:
         raise BellmarkError(f"The policy must name each state, by {', '.join(log.own_fields)}.")
     if "step" in rows:
         raise BellmarkError("The policy has a step column, so add --fold step.")
-    written, (state,) = rows.labels("state", "state")
     logged = Labels("state", {name: log.states.columns[name] for name in fields})
+    written, state = _written(rows, "state", logged)
     of_log = _among(logged, written)
     if (of_log < 0).all():
         raise BellmarkError(
@@ -117,6 +117,13 @@ def _states(log: Log, rows: Table) -> tuple[Indices, Indices]:
             f"states are like {logged.text(0)!r}. Name them alike."
         )
     return state, of_log
+
+
+def _written(rows: Table, role: str, logged: Labels) -> tuple[Labels, Indices]:
+    """Labels that differ only in letter case are one, unless the log itself tells such apart."""
+    texts = label_texts(logged)
+    labels, (codes,) = rows.labels(role, role, loosely=loose(texts).n_unique() == texts.n_unique())
+    return labels, codes
 
 
 def _among(labels: Labels, known: Labels) -> Indices:
