@@ -16,6 +16,7 @@ from typing import Any
 import numba
 from numba.core import event
 
+from bellmark.core.disk_cache import disk_cache
 from bellmark.core.progress import note
 
 Compiled = Callable[..., Any]
@@ -47,7 +48,9 @@ def cached(function: Compiled, digest: str, **options: Any) -> Compiled:
     renamed = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
     functools.update_wrapper(renamed, function)
     renamed.__qualname__ = f"{function.__name__}_{digest[:16]}"
-    return numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS | options)(renamed)
+    dispatcher = numba.njit(no_cfunc_wrapper=True, **OPTIONS | options)(renamed)
+    dispatcher._cache = disk_cache(renamed)
+    return dispatcher
 
 
 @functools.cache

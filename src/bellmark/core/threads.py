@@ -50,7 +50,10 @@ def interruptibly(task: Callable[..., Result], *arguments: Any) -> Result:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    while worker.is_alive():
+        worker.join(0.1)  # on Windows, Ctrl-C does not end a wait that has no limit
     return future.result()
 
 

@@ -17,5 +17,5 @@ def from_typed(text: str) -> Any:
         return text.lower() == "true"
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return float(text) if re.fullmatch(r"[+-]?(\.\d+|\d+\.)|\+\d+(\.\d+)?", text) else text
