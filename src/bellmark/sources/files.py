@@ -1,16 +1,19 @@
 """Reading and writing users' files, with errors that name the file."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bellmark.core.errors import BellmarkError
+from bellmark.core.progress import note
 
 FilePath = str | os.PathLike[str]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+SAVE_AS_UTF8 = 'Save it as UTF-8, which a spreadsheet calls "CSV UTF-8".'
 
 
 def local_path(name: FilePath) -> Path:
@@ -31,29 +34,48 @@ def naming(source: object) -> Iterator[None]:
 
 
 def as_utf8(data: bytes) -> bytes:
-    """Text in UTF-8, UTF-16 or the Western Windows code page, as UTF-8 with no byte-order mark."""
-    if data.isascii():
+    """Text in UTF-8, UTF-16 or the Western Windows code page, as UTF-8 with no byte-order mark.
+
+    No file says which code page it is in, so the user is shown how the Western one reads.
+    """
+    if data.isascii():  # spares most files an import and two copies
         return data
     from bs4 import UnicodeDammit
 
-    return str(UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup).encode()
+    read = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text, encoding = str(read.unicode_markup), str(read.original_encoding)
+    if read.contains_replacement_characters or not encoding.startswith(("utf", "cp1252")):
+        raise BellmarkError(f"This is not text in UTF-8, UTF-16 or Windows-1252. {SAVE_AS_UTF8}")
+    if encoding == "cp1252" and (first := re.search(r"[^\0-\x7f]", text)):
+        sample = text[max(first.start() - 10, 0) : first.start() + 20]
+        note(
+            f"A file that is not Unicode was read as Windows-1252, which gives {sample!r}. "
+            f"Is that garbled? {SAVE_AS_UTF8}"
+        )
+    return text.encode()
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
-    """Yield a scratch file that takes the place of `path` only once it is written in full."""
-    target = local_path(path).resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    """Yield a scratch file that takes the place of `path` only once all of it is on the disk."""
+    target = Path(os.path.realpath(local_path(path)))  # Path.resolve may raise
+    scratch = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
     try:
         scratch.touch()
         if target.is_file():
+            if not os.access(target, os.W_OK):
+                raise BellmarkError(f"Cannot write {path}: it is read-only.")
             scratch.chmod(target.stat().st_mode)
         yield scratch
+        with scratch.open("rb+") as written:  # Windows syncs only what is open for writing
+            os.fsync(written.fileno())
         scratch.replace(target)
     except OSError as error:
-        raise BellmarkError(f"Cannot write {path}: {error.strerror or error}.") from None
+        held = isinstance(error, PermissionError) and os.path.lexists(scratch)
+        hint = " If it is open in a spreadsheet or another program, close it." if held else ""
+        raise BellmarkError(f"Cannot write {path}: {error.strerror or error}.{hint}") from None
     finally:
-        if scratch.exists():
+        with suppress(OSError):
             scratch.unlink()
 
 

@@ -1,7 +1,6 @@
 """Small worlds whose states lie in a line, or descend level by level."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,13 +8,13 @@ from bellmark.core.errors import check_count, check_number
 from bellmark.model.mdp import MDP
 from bellmark.sources.drawing import with_map
 from bellmark.sources.function import from_function
-
-Outcomes = Iterator[tuple[Any, ...]]
+from bellmark.worlds.world import Outcomes, world
 
 SIDES = {"left": -1, "right": 1}
 LONGEST = 100_000
 
 
+@world("Four states in a line, with the goal at the right")
 def corridor(step_reward: float = -1.0, goal_reward: float = 10.0) -> MDP:
     rewards = check_number("step_reward", step_reward), check_number("goal_reward", goal_reward)
 
@@ -27,6 +26,7 @@ def corridor(step_reward: float = -1.0, goal_reward: float = 10.0) -> MDP:
     return with_map(mdp, "S..G", "←→")
 
 
+@world("Nineteen states and no choice, for prediction")
 def random_walk(states: int = 19) -> MDP:
     """Sutton and Barto's example 7.1. Its one action makes it a problem of prediction."""
     end = check_count("states", states, 1, LONGEST) + 1
@@ -41,6 +41,7 @@ def random_walk(states: int = 19) -> MDP:
     )
 
 
+@world("A large prize upstream, against the current")
 def river_swim(states: int = 6) -> MDP:
     """The numbers of Strehl and Littman (2008)."""
     last = check_count("states", states, 2, LONGEST) - 1
@@ -58,6 +59,7 @@ def river_swim(states: int = 6) -> MDP:
     return from_function(step, start=0, actions=[*SIDES], gamma=0.99)
 
 
+@world("Noisy bad gambles that Q-learning overrates")
 def maximization_bias(arms: int = 10, mean: float = -0.1, noise: float = 1.0) -> MDP:
     """Sutton and Barto's example 6.7."""
     gambles = [f"gamble {arm}" for arm in range(check_count("arms", arms, 1, LONGEST))]
@@ -81,6 +83,7 @@ class Dive(NamedTuple):
     offset: int
 
 
+@world("One route in a thousand pays, so dithering fails")
 def deep_sea(size: int = 10, seed: int = 0) -> MDP:
     """After Osband and others (2019). `seed` settles which action swims right in each cell."""
     size = check_count("size", size, 1, 1_000)

@@ -13,27 +13,32 @@ from bellmark.model.continuous import Continuous, Featured, observation_fields
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
 from bellmark.sources.function import from_function
-from bellmark.worlds.chains import SIDES, Outcomes
+from bellmark.worlds.chains import SIDES
+from bellmark.worlds.world import Outcomes, world
 
 JOINT_LIMIT = math.pi / 2
 
 
+@world("Continuous: balance a pole on a cart")
 def cart_pole() -> Continuous:
     reach = {"position": 2.4, "velocity": 3.0, "angle": 0.21, "angular_velocity": 3.0}
     return _world("cart-pole", _either_way(reach), ["left", "right"], max_steps=500)
 
 
+@world("Continuous: rock a weak car up a hill")
 def mountain_car() -> Continuous:
     ranges = {"position": (-1.2, 0.6), "velocity": (-0.07, 0.07)}
     return _world("mountain-car", ranges, ["left", "coast", "right"], max_steps=200, has_goal=True)
 
 
+@world("Continuous, with a real torque: swing up and stay")
 def pendulum() -> Continuous:
     ranges = _either_way({"cos": 1.0, "sin": 1.0, "angular_velocity": 8.0})
     torque = np.array([[-2.0], [2.0]])
     return _world("pendulum", ranges, ["torque"], max_steps=200, action_bounds=torque)
 
 
+@world("Continuous: six joints reach for a target")
 def arm(actions: str = "continuous", joints: int = 6) -> Continuous:
     """A flat arm of length 1. A discrete action turns one joint, and a real one turns them all."""
     names = [f"joint_{number}" for number in range(check_count("joints", joints, 1, 32))]
@@ -46,6 +51,7 @@ def arm(actions: str = "continuous", joints: int = 6) -> Continuous:
     return _world("arm", ranges, names, max_steps=100, has_goal=True, action_bounds=speeds)
 
 
+@world("States that look alike need a stochastic policy")
 def short_corridor() -> MDP:
     """Sutton and Barto's example 13.1. The middle cell swaps the actions, and all look alike."""
 
@@ -58,6 +64,7 @@ def short_corridor() -> MDP:
     return _seen_as(mdp, features=np.ones((mdp.n_states, 1)))
 
 
+@world("Off-policy learning with features diverges")
 def baird() -> MDP:
     """Sutton and Barto's figure 11.1. Nothing pays, so every true value is 0.
 

@@ -10,7 +10,7 @@ import numpy as np
 from bellmark.core.errors import BellmarkError, check_count, check_number
 from bellmark.model.mdp import MDP
 from bellmark.sources.function import from_function
-from bellmark.worlds.chains import Outcomes
+from bellmark.worlds.world import Outcomes, world
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}  # an infinite deck
 TESTBED_ARMS = 10
@@ -18,6 +18,7 @@ TESTBED_ARMS = 10
 Numbers = str | float | Sequence[float]
 
 
+@world("The ten-armed testbed, or Bernoulli or Gaussian arms")
 def bandit(
     arms: int | None = None,
     bernoulli: Numbers | None = None,
@@ -60,6 +61,7 @@ def _numbers(name: str, given: Any) -> list[float]:
     raise BellmarkError(f"{name} must list a mean for each arm, as in 0.4,0.6, not {given!r}.")
 
 
+@world("Stake on an unfair coin to reach 100, with many ties")
 def gambler(p: float = 0.4, target: int = 100) -> MDP:
     """Sutton and Barto's example 4.3. The state is the capital, and the action the stake."""
     p, target = check_number("p", p, 0, 1), check_count("target", target, 2, 5_000)
@@ -84,6 +86,7 @@ class Hand(NamedTuple):
     usable_ace: bool
 
 
+@world("Hit or stick, against a dealer with an infinite deck")
 def blackjack() -> MDP:
     """Sutton and Barto's example 5.1, except that a natural counts as any other 21."""
 

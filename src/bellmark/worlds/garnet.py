@@ -5,10 +5,12 @@ import numpy as np
 from bellmark.core.errors import BellmarkError, check_count
 from bellmark.model.mdp import MDP
 from bellmark.sources.arrays import from_arrays
+from bellmark.worlds.world import world
 
 MOST_TRANSITIONS = 200_000_000
 
 
+@world("A random problem of any size")
 def garnet(states: int = 100, actions: int = 4, successors: int = 5, seed: int = 0) -> MDP:
     """Each pair draws its successors (with replacement), their chances, and a reward below 1."""
     from scipy import sparse

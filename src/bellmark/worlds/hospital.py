@@ -10,6 +10,7 @@ from bellmark.core.errors import check_number
 from bellmark.model.mdp import MDP
 from bellmark.sources.arrays import from_arrays
 from bellmark.worlds.counts import binomial, poisson
+from bellmark.worlds.world import world
 
 BEDS, MOST_DISCHARGES = 50, 20
 FIELDS = {"free_beds": BEDS + 1, "hour": 24, "weekday": 7, "discharges": MOST_DISCHARGES + 1}
@@ -21,6 +22,7 @@ READY = 0.2, 0.12  # the chance that a patient is listed to leave on a weekday, 
 LEAVES = 0.3  # the chance that a listed patient leaves in each hour of discharges
 
 
+@world("Admit or defer planned patients, in 179,928 states")
 def hospital(
     arrival_scale: float = 1.0, planned_reward: float = 1.0, diversion_cost: float = 5.0
 ) -> MDP:

@@ -9,12 +9,13 @@ from bellmark.core.errors import check_count, check_number
 from bellmark.model.mdp import MDP
 from bellmark.sources.arrays import from_arrays
 from bellmark.sources.function import from_function
-from bellmark.worlds.chains import Outcomes
 from bellmark.worlds.counts import binomial, poisson
+from bellmark.worlds.world import Outcomes, world
 
 PRIORITIES = (1, 2, 4, 8)
 
 
+@world("When and how much to order, under random demand")
 def inventory(
     capacity: int = 20,
     demand: float = 4.0,
@@ -43,6 +44,7 @@ def inventory(
     )
 
 
+@world("Move cars overnight between Jack's two lots")
 def car_rental(
     cars: int = 20, max_move: int = 5, rent: float = 10.0, move_cost: float = 2.0
 ) -> MDP:
@@ -82,6 +84,7 @@ class Queue(NamedTuple):
     priority: int  # of the customer at the head of the queue
 
 
+@world("Which customers get a server; try the average reward")
 def access_control(servers: int = 10, finish: float = 0.06) -> MDP:
     """Sutton and Barto's example 10.2. Each busy server becomes free with the chance `finish`."""
     servers, finish = check_count("servers", servers, 1, 500), check_number("finish", finish, 0, 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from bellmark.core.errors import check_count, check_number
 from bellmark.model.mdp import MDP
 from bellmark.sources.function import from_function
-from bellmark.worlds.chains import Outcomes
+from bellmark.worlds.world import Outcomes, world
 
 ACTIONS_AT = {
     "low": ["pick", "rush"],
@@ -23,6 +23,7 @@ class Robot(NamedTuple):
     aisle: str
 
 
+@world("Paid per parcel, a robot blocks aisles")
 def warehouse(high_share: float = 0.3, skip_cost: float = 0.0, block_cost: float = 0.0) -> MDP:
     """A robot is paid 1 a parcel. Rushing leaves its cart in the aisle, to save stowing it."""
     high = check_number("high_share", high_share, 0, 1)
@@ -52,12 +53,14 @@ def warehouse(high_share: float = 0.3, skip_cost: float = 0.0, block_cost: float
     )
 
 
+@world("The same, paid for what was meant")
 def warehouse_intended(
     high_share: float = 0.3, skip_cost: float = 2.0, block_cost: float = 1.0
 ) -> MDP:
     return warehouse(high_share, skip_cost, block_cost)
 
 
+@world("Paid per click, it serves bait and loses users")
 def recommender(patience: int = 4, churn: float = 0.08, bait_worth: float = 1.0) -> MDP:
     """The state is the user's annoyance. At its height, `churn` adds to a 1% chance of leaving."""
     most = check_count("patience", patience, 1, 1_000)
@@ -75,5 +78,6 @@ def recommender(patience: int = 4, churn: float = 0.08, bait_worth: float = 1.0)
     return from_function(step, start=0, actions=[*CLICKS], terminal="gone", gamma=0.9)
 
 
+@world("The same, with bait worth 0")
 def recommender_intended(patience: int = 4, churn: float = 0.08, bait_worth: float = 0.0) -> MDP:
     return recommender(patience, churn, bait_worth)

@@ -6,7 +6,7 @@ from bellmark.core.errors import check_flag
 from bellmark.model.mdp import MDP
 from bellmark.sources.drawing import with_map
 from bellmark.sources.function import from_function
-from bellmark.worlds.chains import Outcomes
+from bellmark.worlds.world import Outcomes, world
 
 MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 DIAGONALS = {"up-left": (-1, -1), "up-right": (-1, 1), "down-left": (1, -1), "down-right": (1, 1)}
@@ -19,6 +19,7 @@ class Cell(NamedTuple):
     column: int
 
 
+@world("The textbook grid with two jumps and no ending")
 def grid_5x5() -> MDP:
     """Example 3.5: any move from A or B jumps to a or b, and a bump costs 1."""
     jumps = {Cell(0, 1): (Cell(4, 1), 10), Cell(0, 3): (Cell(2, 3), 5)}
@@ -31,6 +32,7 @@ def grid_5x5() -> MDP:
     return with_map(mdp, ".A.B. ..... ...b. ..... .a...", ARROWS[:4])
 
 
+@world("A crosswind pushes each move upward")
 def windy(kings_moves: bool = False) -> MDP:
     """Example 6.5: the wind of the column that a move leaves pushes it upward."""
     moves = MOVES | DIAGONALS if check_flag("kings_moves", kings_moves) else MOVES
