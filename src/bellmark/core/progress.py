@@ -27,7 +27,19 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
             if show is not None:
                 show(done)
 
-        yield report
+        try:
+            yield report
+        except SystemError as error:
+            if _began_as_ctrl_c(error):
+                raise KeyboardInterrupt from None
+            raise
+
+
+def _began_as_ctrl_c(error: BaseException | None) -> bool:
+    """Numba reports a Ctrl-C that lands as a kernel returns as the cause of a SystemError."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
 
 
 @contextmanager
