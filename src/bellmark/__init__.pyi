@@ -67,9 +67,9 @@ from .model.mdp import MDP as MDP
 from .model.shaping import shape as shape
 from .planning.evaluate import Evaluation as Evaluation
 from .planning.evaluate import evaluate as evaluate
+from .planning.iterates import iterates as iterates
 from .planning.solution import Solution as Solution
 from .planning.solve import solve as solve
-from .planning.sweeps import sweeps as sweeps
 from .sources.arrays import from_arrays as from_arrays
 from .sources.drawing import with_map as with_map
 from .sources.function import from_function as from_function

@@ -114,7 +114,7 @@ def test_the_keyboard_alone_paints_sweeps_and_runs_seeds(page, lab):
     press(page, "Tab", "Tab", "Tab", *["Enter"] * 5)
     expect(page.locator("#sweeps")).to_contain_text("optimal in every state")
     page.get_by_label("Method").select_option("policy-iteration")
-    rounds = len(list(bm.sweeps(bm.load("jackpot"), "policy-iteration")))
+    rounds = len(list(bm.iterates(bm.load("jackpot"), "policy-iteration")))
     expect(page.locator("#sweeps output")).to_have_text(f"Sweep 1 of {rounds}")
     page.locator("#tab-sweeps").press("ArrowRight")
     expect(page.locator("#report h1")).to_contain_text("of 200 seeds found the optimum")

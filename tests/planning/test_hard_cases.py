@@ -115,9 +115,9 @@ def test_finishing_is_preferred_to_an_equally_good_loop():
 
 def test_sweeps_that_could_not_reach_the_optimum_are_refused():
     with pytest.raises(bm.BellmarkError, match="never settle"):
-        bm.sweeps(bm.from_grid("S.G#.", gamma=1))
+        bm.iterates(bm.from_grid("S.G#.", gamma=1))
     with pytest.raises(bm.BellmarkError, match="only policies that end"):
-        bm.sweeps(model("s stay s 1 0; s go END 1 -1", gamma=1), "policy-iteration")
+        bm.iterates(model("s stay s 1 0; s go END 1 -1", gamma=1), "policy-iteration")
 
 
 def test_a_fair_bet_tipped_by_rounding_is_no_paying_loop():

@@ -120,11 +120,11 @@ def test_corridor_and_classic_policies():
     assert "".join(move[0] for move in moves) == "rrruuulll"
 
 
-def test_sweeps():
-    jackpot = [sweep.values[0] for sweep in bm.sweeps(bm.load("jackpot"))]
+def test_iterates():
+    jackpot = [sweep.values[0] for sweep in bm.iterates(bm.load("jackpot"))]
     assert jackpot[:6] == near([-1, 0.9, 0.9, 0.9, 0.9, 3.213428])
     slippery = bm.load("lettered", slip=0.2)
-    greedy = [sweep.policy for sweep in itertools.islice(bm.sweeps(slippery), 1, 4)]
+    greedy = [sweep.policy for sweep in itertools.islice(bm.iterates(slippery), 1, 4)]
     earned = [bm.evaluate(slippery, policy).start_value for policy in greedy]
     assert earned == near([4.324455, 4.313260, 4.324455])
 
@@ -132,12 +132,12 @@ def test_sweeps():
 @pytest.mark.parametrize("method", ["value-iteration", "policy-iteration"])
 @pytest.mark.parametrize("world", ["classic", "jackpot", "cliff"])
 def test_sweeps_end_at_the_optimum(world, method):
-    *_, last = bm.sweeps(bm.load(world), method)
+    *_, last = bm.iterates(bm.load(world), method)
     assert last.values == pytest.approx(solved(world).values, abs=1e-6)
 
 
 def test_sweeps_under_a_horizon_count_the_steps_left():
-    steps = list(bm.sweeps(bm.load("jackpot", horizon=6)))
+    steps = list(bm.iterates(bm.load("jackpot", horizon=6)))
     assert [sweep.values[0] for sweep in steps] == near([-1, 0.9, 0.9, 0.9, 0.9, 3.213428])
 
 

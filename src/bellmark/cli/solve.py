@@ -77,5 +77,5 @@ def _first_sweeps(solution: Any, method: str, tolerance: float, count: int) -> l
             "Choose one of them, and leave out --criterion."
         )
     shown = "value-iteration" if method == "auto" else method
-    iterates = bellmark.sweeps(solution.mdp, shown, tolerance=tolerance)
+    iterates = bellmark.iterates(solution.mdp, shown, tolerance=tolerance)
     return list(islice(iterates, check_count("sweeps", count, 1, MOST_SWEEPS)))

@@ -21,7 +21,7 @@ from bellmark.learning.recorders import Recorder
 from bellmark.learning.registry import LEARNERS
 from bellmark.model.mdp import MDP
 from bellmark.model.unrolling import unrolled
-from bellmark.planning.sweeps import sweeps
+from bellmark.planning.iterates import iterates
 from bellmark.views.pages.page import fragment
 from bellmark.views.pages.scene import numbers, scene_data, trace_data
 from bellmark.views.planning import headline
@@ -88,12 +88,12 @@ def steps(shelf: Shelf, question: Question) -> dict[str, Any]:
     return {"traces": [trace_data(trace_within(plan, 0, most, TRACED_UPDATES)) for plan in plans]}
 
 
-def iterates(shelf: Shelf, question: Question) -> dict[str, Any]:
+def swept(shelf: Shelf, question: Question) -> dict[str, Any]:
     mdp = _seen(shelf.problem(question), question)
     most = min(MOST_SWEEPS, MOST_SWEPT_VALUES // mdp.n_states)
     found = [
         {"values": numbers(each.values), "policy": each.policy.tolist(), "residual": each.residual}
-        for each in islice(sweeps(mdp, question.method), most + 1)
+        for each in islice(iterates(mdp, question.method), most + 1)
     ]
     return {"sweeps": found[:most], "settled": len(found) <= most}
 
@@ -113,7 +113,7 @@ ANSWERS = {
     "optimum": optimum,
     "command": command,
     "steps": steps,
-    "sweeps": iterates,
+    "sweeps": swept,
     "seeds": many_seeds,
 }
 

@@ -10,8 +10,8 @@ from rich.text import Text
 from bellmark.core.arrays import Floats, Mask
 from bellmark.model.mdp import MDP
 from bellmark.planning.evaluate import Evaluation
+from bellmark.planning.iterates import Iterate
 from bellmark.planning.solution import Solution, Valuation
-from bellmark.planning.sweeps import Sweep
 from bellmark.views.grid import policy_map, value_map
 from bellmark.views.problem import action_names, problem_line, start_phrase, start_value_text
 from bellmark.views.text import (
@@ -61,7 +61,7 @@ def evaluation_report(evaluation: Evaluation, policy: str, step: int = 0) -> Gro
     )
 
 
-def sweeps_report(mdp: MDP, sweeps: Sequence[Sweep]) -> RenderableType:
+def sweeps_report(mdp: MDP, sweeps: Sequence[Iterate]) -> RenderableType:
     """Each sweep drawn on the map, or else a row for each."""
     pictures = []
     for count, sweep in enumerate(sweeps, 1):

@@ -17,17 +17,17 @@ from bellmark.planning.solution import Solution, check_criterion
 from bellmark.planning.solve import chosen_actions, solve
 
 
-class Sweep(NamedTuple):
-    """An iterate, which carries no guarantee: `solve` gives the certified answer."""
+class Iterate(NamedTuple):
+    """A step on the way, with no guarantee: `solve` gives the certified answer."""
 
     values: Floats  # (S,)
     policy: Indices  # (S,) greedy for the values, or in policy iteration, the one evaluated
     residual: float  # the most that one more backup would change a value
 
 
-def sweeps(
+def iterates(
     mdp: MDP, method: str = "value-iteration", *, tolerance: float = 1e-6
-) -> Iterator[Sweep]:
+) -> Iterator[Iterate]:
     """Yield the iterates of "value-iteration" or "policy-iteration" until they settle.
 
     Value iteration is synchronous, and its first iterate is one sweep on from values of 0. Under a
@@ -40,7 +40,7 @@ def sweeps(
     if criterion == "horizon":
         best = solve(mdp, method=method)
         changes = abs(np.diff(best.values, axis=0, prepend=best.values[:1])).max(axis=1)
-        return map(Sweep, best.values[::-1], best.policy[::-1], changes[::-1].tolist())
+        return map(Iterate, best.values[::-1], best.policy[::-1], changes[::-1].tolist())
     if criterion == "total":
         _check_settles(solve(mdp), method)
     if method == "value-iteration":
@@ -59,15 +59,15 @@ def _check_settles(best: Solution, method: str) -> None:
         )
 
 
-def _value_sweeps(mdp: MDP, problem: Problem, tolerance: float) -> Iterator[Sweep]:
+def _value_sweeps(mdp: MDP, problem: Problem, tolerance: float) -> Iterator[Iterate]:
     # Raw iterates must themselves settle, so the bound may not lean on shifting them.
     unshifted = Problem(problem.rows, problem.leak, ends=True)
-    iterates = converging(unshifted, "value-iteration", synchronous, tolerance)
-    next(iterates)
-    for step in iterates:
-        yield Sweep(step.values[:-1].copy(), chosen_actions(mdp, step.choice), step.change)
+    backups = converging(unshifted, "value-iteration", synchronous, tolerance)
+    next(backups)
+    for step in backups:
+        yield Iterate(step.values[:-1].copy(), chosen_actions(mdp, step.choice), step.change)
 
 
-def _policy_sweeps(mdp: MDP, problem: Problem) -> Iterator[Sweep]:
+def _policy_sweeps(mdp: MDP, problem: Problem) -> Iterator[Iterate]:
     for choice, _, step in policy_rounds(problem, first_policy(problem)):
-        yield Sweep(step.values[:-1].copy(), chosen_actions(mdp, choice), step.change)
+        yield Iterate(step.values[:-1].copy(), chosen_actions(mdp, choice), step.change)
