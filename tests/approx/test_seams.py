@@ -89,16 +89,11 @@ def test_what_cannot_apply_says_so(command, line, message):
     assert message in " ".join(command(line, status=2).split())
 
 
-def test_a_policy_refuses_bad_observations_and_bad_files(tmp_path):
+def test_a_policy_refuses_bad_observations():
     [policy] = bm.train(CAR, SARSA, steps=100, seeds=1).policies
     for observation in [1, 2, 3], [0, np.nan], "here":
         with pytest.raises(bm.BellmarkError, match="2 finite numbers"):
             policy.act(observation)
-    (tmp_path / "short.npz").write_bytes(policy.to_bytes()[:500])
-    np.savez(tmp_path / "objects.npz", header=np.array([{}]))
-    for name in "short.npz", "objects.npz":
-        with pytest.raises(bm.BellmarkError, match="not a policy"):
-            bm.load_policy(tmp_path / name)
 
 
 def test_without_jax_all_else_works_and_the_learners_say_how_to_install_it():

@@ -18,6 +18,7 @@ FEATURES: dict[str, dict[str, int]] = {
     "linear": {},
     "network": {"width": 64, "layers": 2},
 }
+FUNCTION_SETTINGS = ("features", "bins", "tilings", "width", "layers")
 
 
 def timed_rate(high: float) -> Check:
@@ -49,7 +50,7 @@ class Approximate(Learner):
     def defaults_on(self, problem: MDP | BlackBox) -> dict[str, Any]:
         """Values for the settings that were left as None."""
         features = self.features or ("linear" if isinstance(problem, Featured) else "network")
-        for name in ("bins", "tilings", "width", "layers"):
+        for name in FUNCTION_SETTINGS[1:]:
             if getattr(self, name) is not None and name not in FEATURES[features]:
                 owners = " or ".join(kind for kind, own in FEATURES.items() if name in own)
                 raise BellmarkError(f"{name} belongs to features={owners}, not to {features}.")

@@ -1,8 +1,5 @@
 """A policy that has been learned: it acts on observations, and is saved as plain arrays."""
 
-import io
-import json
-import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -10,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from bellmark.approx.learners import FUNCTION_SETTINGS, Approximate
 from bellmark.approx.plan import ApproximatePlan, require_jax
+from bellmark.approx.policy_file import DAMAGED, read_parts, write_parts
 from bellmark.approx.view import View, finite_observations
 from bellmark.core.arrays import Array, Floats
 from bellmark.core.errors import BellmarkError, check_count
 from bellmark.model.labels import Labels
-from bellmark.sources.files import FilePath, check_suffix, local_path, replacing
-
-FORMAT = "bellmark-policy-1"
+from bellmark.sources.files import FilePath, check_suffix, local_path, naming, replacing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,29 +89,32 @@ class TrainedPolicy:
             scratch.write_bytes(self.to_bytes())
 
     def to_bytes(self) -> bytes:
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        parts |= vars(parts.pop("view"))
-        arrays: Any = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
-        header = {name: part for name, part in parts.items() if name not in arrays}
-        file = io.BytesIO()
-        np.savez(file, header=json.dumps(header | {"format": FORMAT}), **arrays)
-        return file.getvalue()
+        return write_parts(vars(self) | vars(self.view))
 
     @classmethod
-    def from_bytes(cls, content: bytes, source: object = "The file") -> "TrainedPolicy":
+    def from_bytes(cls, content: bytes) -> "TrainedPolicy":
         require_jax("A trained policy")
+        parts = read_parts(content)
+        view = View(**{field.name: parts.pop(field.name) for field in fields(View)})
+        policy = cls(view=view, **parts)
+        if not policy._fits_together():
+            raise BellmarkError(DAMAGED)
+        return policy
+
+    def _fits_together(self) -> bool:
+        view = self.view
         try:
-            with np.load(io.BytesIO(content), allow_pickle=False) as file:
-                parts = dict(file)
-            parts |= json.loads(str(parts.pop("header")))
-            known = parts.pop("format") == FORMAT
-            view = View(**{field.name: parts.pop(field.name) for field in fields(View)})
-            policy = cls(view=view, **parts)
-            if known and policy.weights.shape == policy._function.shape:
-                return policy
-        except (ValueError, LookupError, TypeError, AttributeError, EOFError, zipfile.BadZipFile):
-            pass
-        raise BellmarkError(f"{source} is not a policy that Bellmark saved, or is damaged.")
+            Approximate(**{name: self.settings.get(name) for name in FUNCTION_SETTINGS})
+            shapes = (
+                self.weights.shape,
+                self.log_spread.shape,
+                view.allowed.shape,
+                self.labels.shape,
+            )
+            spreads, states = view.n_outputs * view.real_actions, len(view.table)
+            return shapes == (self._function.shape, (spreads,), (states, view.n_outputs), (states,))
+        except (BellmarkError, LookupError, TypeError):
+            return False
 
     def _chances(self, outputs: Floats) -> Floats:
         lead = outputs - outputs.max()
@@ -144,10 +144,8 @@ class TrainedPolicy:
 
 def load_policy(path: FilePath) -> TrainedPolicy:
     """The policy that `TrainedPolicy.save` or `--save-policy` wrote. Nothing in it is executed."""
-    try:
-        return TrainedPolicy.from_bytes(local_path(path).read_bytes(), path)
-    except OSError as error:
-        raise BellmarkError(f"Cannot read {path}: {error.strerror}.") from None
+    with naming(path):
+        return TrainedPolicy.from_bytes(local_path(path).read_bytes())
 
 
 def _numbers(what: str, given: Any, count: int) -> Array:
