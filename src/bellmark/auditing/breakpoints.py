@@ -7,23 +7,27 @@ the next solve is where the two policies are worth the same, until both are opti
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from bellmark.auditing.plans import (
     Plan,
+    advantages_under,
     best_plan,
     mended,
     reached_pairs,
     return_of,
     values_of,
 )
-from bellmark.core.arrays import Mask
+from bellmark.core.arrays import Array, Mask
 from bellmark.model.mdp import MDP
+from bellmark.model.policy import state_totals
 
 MOST_LOCATED = 300
+FEW_LOCATED = 3  # the costliest, where the effort cannot list them all
+LEAST_EFFORT = 6  # that it takes to locate a change
 FEW_STATES = 3  # that differ; with more, halving a span is cheaper than finding where they cross
 RESOLUTION = 1e-10
 
@@ -44,6 +48,7 @@ class Span:
     below: Mask
     above: Mask
     cost: float  # the difference between the policies' returns, in the problem as stated
+    states: int  # where they part
 
     @property
     def located(self) -> bool:
@@ -53,64 +58,77 @@ class Span:
 class Search:
     """`model_at` gives models with the same pairs. `effort` limits the solves and evaluations."""
 
-    def __init__(
-        self,
-        model_at: Callable[[float], MDP],
-        stated: MDP,
-        effort: int,
-        report: Callable[[float], None],
-    ) -> None:
-        self._model_at, self.stated, self.effort, self._report = model_at, stated, effort, report
-        self.samples: list[Sample] = []
+    def __init__(self, model_at: Callable[[float], MDP], stated: MDP, effort: int) -> None:
+        self.model_at, self._stated, self._effort, self._spent = model_at, stated, effort, 0
         self.grid: list[Sample] = []
-        self._spent = 0
+        self.spans: list[Span] = []  # ascending; one that is not located holds many changes
+        self.unbounded: list[float] = []  # values tried at which there is no best return
         self._returns: dict[bytes, float] = {}
+        self._reaches: dict[bytes, Array] = {}
 
-    def model_at(self, at: float) -> MDP:
-        self._spent += 1
-        self._report(min(self._spent / self.effort, 1))
-        return self._model_at(at)
-
-    def spans(self, grid: Sequence[float], *, thorough: bool) -> list[Span]:
-        """In ascending order. Where the effort ran out, a span still holds many changes."""
-        solved = (self._sample(at) for at in sorted(grid))
-        self.grid = [sample for sample in solved if not sample.plan.refusal]
+    def run(
+        self, grid: Sequence[float], report: Callable[[float], None], *, thorough: bool
+    ) -> None:
+        for at in sorted(grid):
+            if not (sample := self._sample(at)).plan.refusal:
+                self.grid.append(sample)
+            report(self._spent / self._effort)
         for _ in range(5 * thorough):
             self.grid += map(self._sample, sorted(set(self._near_misses())))
             self.grid.sort(key=lambda sample: sample.at)
         waiting, found = list(self._coarse()), list[Span]()
         parts: list[Span] = []
-        while (parts or waiting) and self._spent < self.effort and len(found) < MOST_LOCATED:
+        while (parts or waiting) and self._can_go_on(found, parts + waiting):
             # The costliest span is followed down to one change before the next is begun.
             span = max(parts or waiting, key=lambda span: span.cost)
             (parts or waiting).remove(span)
             waiting, parts = waiting + parts, list(self._split(span))
             if parts and parts[0].located:
                 found.append(parts.pop())
-        return sorted(found + waiting + parts, key=lambda span: span.low.at)
+            report(min(self._spent / self._effort, 1))
+        self.spans = sorted(found + waiting + parts, key=lambda span: span.low.at)
 
     def differing(self, below: Mask, above: Mask) -> Mask:
         """(S,) the states that both policies reach, and where they act differently."""
         mdp, reached = self.shape, np.zeros((2, self.shape.n_states), bool)
         for row, own, other in zip(reached, (below, above), (above, below), strict=True):
-            row[mdp.pair_state[reached_pairs(mdp, own) & ~other]] = True
+            row[mdp.pair_state[self._reached(own) & ~other]] = True
         return reached[0] & reached[1]
-
-    def stated_return(self, taken: Mask) -> float:
-        if (key := np.packbits(taken).tobytes()) not in self._returns:
-            self._spent += 1
-            self._returns[key] = return_of(self.stated, taken)
-        return self._returns[key]
 
     @cached_property
     def shape(self) -> MDP:
         """A model from inside the range, where no probability happens to be 0."""
-        return self._model_at(self.grid[len(self.grid) // 2].at)
+        return self.model_at(self.grid[len(self.grid) // 2].at)
+
+    def _can_go_on(self, found: list[Span], left: list[Span]) -> bool:
+        """Past the first few, changes are worth locating only if the list can be completed."""
+        spare = self._effort - self._spent
+        if len(found) >= FEW_LOCATED:
+            each = max(1, *(span.states for span in found))
+            spare -= LEAST_EFFORT * sum(max(span.states // each, 1) for span in left)
+        return spare > 0 and len(found) < MOST_LOCATED
 
     def _sample(self, at: float) -> Sample:
-        model = self.model_at(at)
-        self.samples.append(Sample(at, best_plan(model), model.gamma == 1))
-        return self.samples[-1]
+        model = self._model(at)
+        if (plan := best_plan(model)).refusal:
+            self.unbounded.append(at)
+        return Sample(at, plan, model.gamma == 1)
+
+    def _model(self, at: float) -> MDP:
+        """For one more solve or evaluation."""
+        self._spent += 1
+        return self.model_at(at)
+
+    def _stated_return(self, taken: Mask) -> float:
+        if (key := np.packbits(taken).tobytes()) not in self._returns:
+            self._spent += 1
+            self._returns[key] = return_of(self._stated, taken)
+        return self._returns[key]
+
+    def _reached(self, taken: Mask) -> Mask:
+        if (key := np.packbits(taken).tobytes()) not in self._reaches:
+            self._reaches[key] = np.packbits(reached_pairs(self.shape, taken))
+        return np.unpackbits(self._reaches[key], count=len(taken)).view(bool)
 
     def _near_misses(self) -> Iterator[float]:
         """Where an action that is worse at three samples may be better in between."""
@@ -131,7 +149,7 @@ class Search:
         for high, low in itertools.pairwise(reversed(self.grid)):
             below, always = self._mended(held, low), always & low.plan.tied
             # A policy that was optimal all along merely settles a tie that was too close to call.
-            fresh = low.undiscounted or (reached_pairs(self.shape, below) & ~always).any()
+            fresh = low.undiscounted or (self._reached(below) & ~always).any()
             if fresh and not self._optimal(held, low):
                 yield self._span(low, high, below, held)
                 always = low.plan.tied
@@ -139,12 +157,12 @@ class Search:
 
     def _split(self, span: Span) -> Iterator[Span]:
         low, high, below, above = span.low, span.high, span.below, span.above
-        width, differing = high.at - low.at, self.differing(below, above)
+        width = high.at - low.at
         narrow = width <= RESOLUTION * (self.grid[-1].at - self.grid[0].at)
-        if narrow or differing.sum() <= FEW_STATES or width < 1e-3 * self._first_width(span):
-            middle = self._sample(self._crossing(span, differing))
+        if narrow or span.states <= FEW_STATES or width < 1e-3 * self._first_width(span):
+            middle = self._sample(self._crossing(span))
             if narrow or (self._optimal(below, middle) and self._optimal(above, middle)):
-                yield Span(middle, middle, below, above, span.cost)
+                yield replace(span, low=middle, high=middle)
                 return
             if min(middle.at - low.at, high.at - middle.at) < width / 1000:
                 middle = self._sample(low.at + width / np.e)
@@ -161,38 +179,41 @@ class Search:
         place = int(np.searchsorted(points, span.low.at, "right"))
         return points[place] - points[place - 1]
 
-    def _crossing(self, span: Span, differing: Mask) -> float:
-        """Where the two policies are worth the same in the states at which they part."""
+    def _crossing(self, span: Span) -> float:
+        """Where the lower policy's actions gain nothing on the upper's, in the states where they
+        part. Beyond the upper policy's reach, it is the lower one that goes on."""
+        owner = self.shape.pair_state
+        within = state_totals(self.shape, self._reached(span.above)) > 0
+        held = np.where(within[owner], span.above, span.below)
+        parting = span.below & self.differing(span.below, span.above)[owner]
 
         def lead(at: float) -> float:
-            model = self.model_at(at)
-            self._spent += 1
-            below, above = (
-                values_of(model, taken)[differing] for taken in (span.below, span.above)
-            )
+            model = self._model(at)
             with np.errstate(invalid="ignore"):
-                return float((below - above).sum())
+                return float(advantages_under(model, values_of(model, held))[parting].sum())
 
-        return root(lead, span.low.at, span.high.at)
+        noise = min(span.low.plan.noise, span.high.plan.noise)
+        return root(lead, span.low.at, span.high.at, noise)
 
     def _optimal(self, taken: Mask, sample: Sample) -> bool:
         plan = sample.plan
-        if (taken & ~plan.tied).any() and (reached_pairs(self.shape, taken) & ~plan.tied).any():
+        if (taken & ~plan.tied).any() and (self._reached(taken) & ~plan.tied).any():
             return False
         if not sample.undiscounted:  # at gamma 1, tied actions may circle and never collect
             return True
-        return not return_of(self.model_at(sample.at), taken) < plan.start_value - 100 * plan.noise
+        return not return_of(self._model(sample.at), taken) < plan.start_value - 100 * plan.noise
 
     def _mended(self, taken: Mask, sample: Sample) -> Mask:
         nearest = mended(self.shape, taken, sample.plan)
         return nearest if self._optimal(nearest, sample) else sample.plan.taken
 
     def _span(self, low: Sample, high: Sample, below: Mask, above: Mask) -> Span:
-        cost = abs(self.stated_return(below) - self.stated_return(above))
-        return Span(low, high, below, above, 0.0 if np.isnan(cost) else cost)
+        cost = abs(self._stated_return(below) - self._stated_return(above))
+        states = int(self.differing(below, above).sum())
+        return Span(low, high, below, above, 0.0 if np.isnan(cost) else cost, states)
 
 
-def root(function: Callable[[float], float], low: float, high: float) -> float:
+def root(function: Callable[[float], float], low: float, high: float, noise: float) -> float:
     """Of a function that falls through 0, by the Anderson-Björck method; else the nearer end."""
     old, new = (low, function(low)), (high, function(high))
     if not np.isfinite(old[1] - new[1]):
@@ -201,12 +222,11 @@ def root(function: Callable[[float], float], low: float, high: float) -> float:
         return low if old[1] <= 0 else high
     for _ in range(30):
         at = new[0] - new[1] * (new[0] - old[0]) / (new[1] - old[1])
-        if abs(at - new[0]) <= 1e-13 * max(abs(at), high - low) or not np.isfinite(at):
+        settled = abs(new[1]) <= noise or abs(at - new[0]) <= 1e-13 * max(abs(at), high - low)
+        if settled or not np.isfinite(at):
             break
         value = function(at)
         shrink = 1 - value / new[1]
         old = new if shrink > 1 else (old[0], old[1] * (shrink if shrink > 0 else 0.5))
         new = at, value
-        if value == 0:
-            break
     return at if low <= at <= high else (low + high) / 2

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bellmark.auditing.plans import Plan, from_start, precision, return_of, shortfall, stake_of
 from bellmark.auditing.task import Task
 from bellmark.core.arrays import Floats, Indices
+from bellmark.core.errors import BellmarkError
 from bellmark.core.finding import Finding
 from bellmark.core.plain import plain
 from bellmark.model.altering import keeping, with_chances
@@ -33,19 +34,31 @@ class Robustness:
         return plain(vars(self))
 
 
-def fragility(task: Task, plan: Plan, radius: float) -> tuple[Robustness, Finding | None]:
-    chain, tolerance = keeping(task.mdp, plan.taken), 100 * precision(task.mdp)
-    if chain.n_outcomes == chain.n_pairs:  # nothing is left to chance
-        values = plan.values
-    else:
-        values = evaluate(chain, "random", robust=radius, tolerance=tolerance).values
+class WorstCase(NamedTuple):
+    summary: Robustness
+    values: Floats  # (S,)
+
+
+def worst_case(task: Task, plan: Plan, radius: float) -> WorstCase:
+    chain, values = keeping(task.mdp, plan.taken), plan.values
+    if chain.n_outcomes > chain.n_pairs:  # something is left to chance
+        values = evaluate(chain, "random", robust=radius, tolerance=_tolerance(task)).values
     worst = min(from_start(chain, values), plan.start_value)
     summary = Robustness(radius=radius, stated_return=plan.start_value, worst_return=worst)
-    loss, stake = shortfall(plan.start_value, worst, tolerance), stake_of(task.mdp, plan.taken)
-    if not (loss > 0 and loss >= AVOIDABLE * stake):
-        return summary, None
+    return WorstCase(summary, values)
+
+
+def fragile_finding(task: Task, plan: Plan, case: WorstCase) -> Finding | None:
+    summary, tolerance = case.summary, _tolerance(task)
+    radius, worst = summary.radius, summary.worst_return
+    loss = shortfall(plan.start_value, worst, tolerance)
+    if not loss > AVOIDABLE * abs(plan.start_value):  # the stake is no less than the return
+        return None
+    if loss < AVOIDABLE * (stake := stake_of(task.mdp, plan.taken)):
+        return None
+    chain = keeping(task.mdp, plan.taken)
     everywhere = np.ones(chain.n_pairs, bool)
-    ahead = np.append(values if np.isfinite(worst) else plan.values, 0)
+    ahead = np.append(case.values if np.isfinite(worst) else plan.values, 0)
     reply = respond(chain, radius, ahead)
     rows = _costliest_rows(task, chain, plan, reply)
     for count in range(1, len(rows) + 1):
@@ -55,13 +68,20 @@ def fragility(task: Task, plan: Plan, radius: float) -> tuple[Robustness, Findin
         if leaning >= 0.9 * loss:
             break
     if not rows.size or not leaning >= max(AVOIDABLE * stake, loss / 2):
-        return summary, None
-    robust = solve(task.mdp, robust=radius, tolerance=tolerance)
+        return None
+    try:
+        robust = solve(task.mdp, robust=radius, tolerance=tolerance)
+    except BellmarkError:  # at gamma 1, errors may keep some other policy going for ever
+        return None
     if leaning < HEAVY * stake and not robust.start_value - worst >= loss / 2:
-        return summary, None
+        return None
     transitions = [_transition(task, chain, reply.chances, row) for row in rows[:count]]
     safest = robust.start_value, evaluate(task.mdp, robust).start_value
-    return summary, _finding(summary, transitions, plan.start_value - leaning, *safest)
+    return _finding(summary, transitions, plan.start_value - leaning, *safest)
+
+
+def _tolerance(task: Task) -> float:
+    return 100 * precision(task.mdp)
 
 
 def _row_numbers(task: Task, chain: MDP) -> Indices:

@@ -167,9 +167,8 @@ class Twins:
         plan, taken = best_among(self.task.mdp, allowed)
         gap = np.full(len(allowed), np.inf)
         gap[allowed] = plan.gap
-        return plan.start_value, self.worst_of(self.task.mdp, replace(plan, taken=taken, gap=gap))[
-            1
-        ]
+        _, achieved = self.worst_of(self.task.mdp, replace(plan, taken=taken, gap=gap))
+        return plan.start_value, achieved
 
     def _extra_reward(self, plan: Plan) -> Floats:
         """For each intended pair, what the proxy pays on top: then, and after the twin's ending."""

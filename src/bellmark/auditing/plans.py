@@ -41,7 +41,7 @@ def best_plan(mdp: MDP) -> Plan:
             raise
         return _endless_plan(mdp, str(refusal))
     values, taken = solution.values, taken_pairs(mdp, solution.policy)
-    advantage = advantages(Rows.of(mdp), leak_of(mdp.gamma), np.append(values, 0), 0)[0]
+    advantage = advantages_under(mdp, values)
     with np.errstate(invalid="ignore"):
         gap = state_totals(mdp, np.where(taken, advantage, 0))[mdp.pair_state] - advantage
     size = abs(values).max(initial=0, where=np.isfinite(values))
@@ -57,6 +57,11 @@ def _endless_plan(mdp: MDP, refusal: str) -> Plan:
     values = np.where(solution.values > 2 * nudge, np.inf, np.nan)
     start_value = np.inf if solution.start_value > 2 * nudge else np.nan
     return Plan(taken, values, start_value, np.where(taken, 0.0, np.inf), 0.0, refusal)
+
+
+def advantages_under(mdp: MDP, values: Floats) -> Floats:
+    """(pairs,) what taking each pair once would add to the value of its state."""
+    return advantages(Rows.of(mdp), leak_of(mdp.gamma), np.append(values, 0), 0)[0]
 
 
 def taken_pairs(mdp: MDP, policy: Indices) -> Mask:

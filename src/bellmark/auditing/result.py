@@ -1,13 +1,16 @@
 """What an audit returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from bellmark.auditing.bans import Forbidden
+from bellmark.auditing.evidence import Evidence
 from bellmark.auditing.fragility import Robustness
 from bellmark.auditing.intended import Intended
-from bellmark.auditing.routes import Route
-from bellmark.auditing.scans import Scan
-from bellmark.auditing.size import Size
+from bellmark.auditing.routes import Route, behaviour
+from bellmark.auditing.scans import Scan, gamma_scan
+from bellmark.auditing.size import Size, size_of
 from bellmark.auditing.stale import Variation
 from bellmark.core.finding import Finding
 from bellmark.core.plain import plain
@@ -15,37 +18,20 @@ from bellmark.core.viewable import Viewable
 from bellmark.model.mdp import MDP
 
 
-@dataclass(frozen=True, kw_only=True)
-class Forbidden:
-    """The problem with some actions taken away."""
-
-    actions: tuple[str, ...]  # as `left`, or `left@0,2`
-    best_return: float
-    cost: float
-    route: Route
-    findings: tuple[str, ...]  # the codes of the faults in the reward that remain
-    intended_loss: float | None
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Audit(Viewable):
+    """What `audit` found in a problem, and its answers to what was asked. Print it for a report.
+
+    The search for gamma's breakpoints is made when they are first read.
+    """
+
     view = "audit"
 
-    mdp: MDP
-    start_value: float  # inf where a loop pays without limit, and NaN where there is no sum
-    route: Route  # of an optimal policy
+    evidence: Evidence
     findings: tuple[Finding, ...]
-    gamma_scan: Scan
-    scans: tuple[Scan, ...]  # of the other settings that were asked for
-    intended: Intended | None
+    scans: tuple[Scan, ...]  # of the settings that were asked for
     sensitivity: tuple[Variation, ...]
-    robustness: Robustness | None
     forbidden: Forbidden | None
-    size: Size
-    notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         from bellmark.views.audit import audit_report
@@ -54,12 +40,61 @@ class Audit(Viewable):
         return as_text(audit_report(self))
 
     @property
+    def mdp(self) -> MDP:
+        """The problem as stated."""
+        return self.evidence.task.original
+
+    @property
+    def start_value(self) -> float:
+        """The best return: inf where a loop pays without limit, and NaN where there is no sum."""
+        return self.evidence.plan.start_value
+
+    @cached_property
+    def route(self) -> Route:
+        """One likely episode of an optimal policy."""
+        return behaviour(self.evidence.task, self.evidence.plan.taken)
+
+    @cached_property
+    def gamma_scan(self) -> Scan:
+        """How the best behaviour and its return depend on gamma."""
+        return gamma_scan(self.evidence.task, self.evidence.plan)
+
+    @property
     def gamma_breakpoints(self) -> list[float]:
         """The ascending discounts at which optimal behaviour from the start must change."""
         return list(self.gamma_scan.breakpoints)
 
+    @property
+    def intended(self) -> Intended | None:
+        """What following the reward as written loses of the intended one."""
+        return self.evidence.intended
+
+    @property
+    def robustness(self) -> Robustness | None:
+        """The optimal policy's worst case."""
+        return None if (worst := self.evidence.worst_case) is None else worst.summary
+
+    @cached_property
+    def size(self) -> Size:
+        """How large the problem is, and how many samples would fill a table for it."""
+        return size_of(self.evidence.task, self.evidence.plan)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was skipped, and why."""
+        return self.evidence.notes
+
+    @property
+    def is_general(self) -> bool:
+        """Whether nothing in particular was asked, so that the report covers gamma and size."""
+        return not (self.intended or self.scans or self.sensitivity or self.forbidden)
+
     def to_dict(self) -> dict[str, Any]:
-        mdp, parts = self.mdp, {key: part for key, part in vars(self).items() if key != "mdp"}
+        mdp = self.mdp
         question = {"gamma": mdp.gamma, "horizon": mdp.horizon, "defaults": sorted(mdp.defaults)}
-        points = {"gamma_breakpoints": self.gamma_breakpoints}
-        return plain({"problem": mdp.name} | question | points | parts)
+        names = (
+            "gamma_breakpoints start_value route findings gamma_scan scans intended sensitivity "
+            "robustness forbidden size notes"
+        )
+        parts = {name: getattr(self, name) for name in names.split()}
+        return plain({"problem": mdp.name} | question | parts)

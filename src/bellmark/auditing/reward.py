@@ -2,17 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
-from bellmark.auditing.faults import Fault, faults_of
+from bellmark.auditing.faults import Fault
 from bellmark.auditing.plans import Plan, return_of
 from bellmark.auditing.remedies import least_ban, reward_changes
-from bellmark.auditing.routes import Route, behaviour, told, trace
+from bellmark.auditing.routes import Route, told, trace
 from bellmark.auditing.task import Task
 from bellmark.core.finding import Finding
-from bellmark.model.rows import Rows
-from bellmark.model.structure import search_back
-from bellmark.planning.solve import name_states
 
 ADVICE = {
     "reward-loop": "Pay that reward only once, or as a difference of potentials.",
@@ -22,13 +17,8 @@ ADVICE = {
 }
 
 
-def reward_findings(task: Task, plan: Plan) -> list[Finding]:
-    faults = faults_of(task, task.mdp, plan)
-    found = [_finding(task, plan, fault, set(faults)) for fault in faults.values()]
-    return [*_unreachable(task, plan), *found]
-
-
-def _finding(task: Task, plan: Plan, fault: Fault, known: set[str]) -> Finding:
+def fault_finding(task: Task, plan: Plan, fault: Fault, known: set[str]) -> Finding:
+    """`known` has the codes of every fault in the problem, which a remedy may leave."""
     outcomes = trace(task, fault.taken, fault.start, fault.target, fault.allowed)
     route = told(task, outcomes, fault.start, task.mdp.rewards)
     evidence: dict[str, Any] = {"route": route, "best_return": plan.start_value}
@@ -70,36 +60,3 @@ def _message(task: Task, plan: Plan, code: str, route: Route, figures: dict[str,
         f"{figures['finishing_return']:.7g} and {aim} {figures['best_finishing_chance']:.0%} of "
         "the time."
     )
-
-
-def _unreachable(task: Task, plan: Plan) -> list[Finding]:
-    """Where the start is merely every state, dead ends among them are no fault."""
-    mdp, original = task.mdp, task.original
-    cut_off = (task.race.start > 0) & ~task.can_finish
-    if original.goal is None or not cut_off.any():
-        return []
-    if "start" in mdp.defaults and (task.can_finish & (mdp.start > 0)).any():
-        return []
-    cut_off, start = cut_off[: original.n_states], int(np.argmax(mdp.start * cut_off))
-    rows = Rows.of(original)
-    landing = Rows.packed(*rows._replace(successor=original.next_state))
-    depths = search_back(landing, np.append(original.goal, False))[1][:-1][cut_off]
-    steps = int(depths.max())
-    too_late = original.horizon is not None and bool(depths.min() > original.horizon)
-    route = behaviour(task, plan.taken, start)
-    return [
-        Finding(
-            code="unreachable-goal",
-            message=f"No policy can reach a goal from {name_states(original, cut_off)}"
-            f"{' before the deadline' * too_late}. The best policy goes {route}.",
-            evidence={
-                "route": route,
-                "share_of_starts": float(original.start[cut_off].sum()),
-                "steps_needed": steps if too_late else None,
-            },
-            remedy=f"Lengthen the horizon to at least {steps:,}."
-            if too_late
-            else "No reward can mend this. Check the goal, the start, and the walls, endings or "
-            "missing transitions between them.",
-        )
-    ]

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bellmark.auditing.breakpoints import Search, Span
-from bellmark.auditing.plans import Plan, best_plan, return_of, shortfall, stake_of
+from bellmark.auditing.plans import Plan, best_plan, return_of
 from bellmark.auditing.routes import Route, behaviour
 from bellmark.auditing.task import Task, timeless
 from bellmark.core.arrays import Floats, Mask
 from bellmark.core.errors import BellmarkError
-from bellmark.core.finding import Finding
 from bellmark.core.plain import plain
 from bellmark.core.progress import progress
 from bellmark.model.mdp import MDP
@@ -25,8 +24,6 @@ from bellmark.planning.visits import rough_visits
 MOST_DESCRIBED = 6
 MOST_SWITCHES = 3
 THOROUGH = 1_000  # solves that can be afforded
-NEAR = 1.5  # the factor on the effective horizon, 1 / (1 - gamma), within which a gamma is near
-MATTERS = 0.02  # of what is at stake
 OFF_ROUND = 2**0.5 - 1  # keeps samples off the round numbers where ties are exact
 
 
@@ -74,20 +71,34 @@ class Scan:
         return plain(vars(self) | {"complete": not self.bands})
 
 
-def gamma_scan(task: Task, plan: Plan) -> tuple[Scan, Finding | None]:
-    mdp, effort = task.mdp, _effort(task.mdp)
-    count, nines = min(max(effort // 8, 9), 48), 6 if effort >= THOROUGH else 4
+def gamma_scan(task: Task, plan: Plan) -> Scan:
+    effort = _effort(task.mdp)
+    count = min(max(effort // 8, 9), 48)
     even = (np.arange(2 * count // 3) + OFF_ROUND) / (2 * count // 3)
-    tail = 1 - np.geomspace((1 - even[-1]) / 2, OFF_ROUND * 10.0**-nines, count // 3)
+    tail = 1 - np.geomspace((1 - even[-1]) / 2, 1 - _highest_gamma(task.mdp), count // 3)
     grid = [*even[0] * np.array([1e-3, 0.1])[: 1 + (effort >= THOROUGH)], *even, *tail]
+    return _scan("gamma", (0.0, 1.0), task, plan, _gamma_search(task, grid))
+
+
+def costliest_change(task: Task, other_gamma: float) -> Break | None:
+    """Between the task's gamma and another. The search runs a little past, for a tie at its own."""
+    gamma = task.mdp.gamma
+    own = gamma + np.sign(gamma - other_gamma) * 1e-3 * OFF_ROUND * (1 - gamma)
+    own = max(own, 0) if gamma < 1 else _highest_gamma(task.mdp)
+    search = _gamma_search(task, (1 - np.geomspace(1 - own, 1 - other_gamma, 5)).tolist())
+    span = max(search.spans, key=lambda span: span.cost, default=None)
+    return span and _described(task, search, span)
+
+
+def _highest_gamma(mdp: MDP) -> float:
+    return 1 - OFF_ROUND * (1e-6 if _effort(mdp) >= THOROUGH else 1e-4)
+
+
+def _gamma_search(task: Task, grid: Sequence[float]) -> Search:
+    mdp = task.mdp
     finite = mdp.gamma < 1 or task.original.horizon  # else a policy's return may be infinite
-    stated = mdp if finite else replace(mdp, gamma=float(tail[-1]))
-
-    def model_at(gamma: float) -> MDP:
-        return replace(mdp, gamma=float(gamma))
-
-    scan, spans, search = _scan("gamma", task, plan, model_at, stated, grid, effort)
-    return replace(scan, low=0.0, high=1.0), _sensitivity(task, plan, spans, search)
+    stated = mdp if finite else replace(mdp, gamma=_highest_gamma(mdp))
+    return _search("gamma", lambda gamma: replace(mdp, gamma=float(gamma)), stated, grid)
 
 
 def setting_scan(
@@ -107,12 +118,11 @@ def setting_scan(
             )
         return model
 
-    effort = _effort(stated)
-    count = min(max(effort // 10, 6), 40)
+    count = min(max(_effort(stated) // 10, 6), 40)
     inner = (np.arange(count) + OFF_ROUND) / count
     grid = low + (high - low) * np.array([OFF_ROUND * 1e-6, *inner, 1 - OFF_ROUND * 1e-6])
-    scan = _scan(setting, task, best_plan(stated), model_at, stated, grid.tolist(), effort)[0]
-    return replace(scan, low=low, high=high)
+    search = _search(setting, model_at, stated, grid.tolist())
+    return _scan(setting, (low, high), task, best_plan(stated), search)
 
 
 def _effort(mdp: MDP) -> int:
@@ -120,37 +130,34 @@ def _effort(mdp: MDP) -> int:
     return int(min(20_000 / (1 + mdp.n_states + mdp.n_outcomes / 20) ** 0.4, 4_000))
 
 
-def _scan(
-    setting: str,
-    task: Task,
-    plan: Plan,
-    model_at: Callable[[float], MDP],
-    stated: MDP,
-    grid: Sequence[float],
-    effort: int,
-) -> tuple[Scan, list[Span], Search]:
+def _search(
+    setting: str, model_at: Callable[[float], MDP], stated: MDP, grid: Sequence[float]
+) -> Search:
     with progress(f"Varying {setting}", 1) as report:
-        search = Search(model_at, stated, effort, report)
-        spans = search.spans(grid, thorough=effort >= THOROUGH)
+        search = Search(model_at, stated, effort := _effort(stated))
+        search.run(grid, report, thorough=effort >= THOROUGH)
+    return search
+
+
+def _scan(setting: str, ends: tuple[float, float], task: Task, plan: Plan, search: Search) -> Scan:
+    spans = search.spans
     located = [span.low for span in spans if span.located]
     curve = sorted({*search.grid, *located}, key=lambda sample: sample.at)
-    stale = {sample: return_of(model_at(sample.at), plan.taken) for sample in curve}
     costliest = sorted(spans, key=lambda span: -span.cost)[:MOST_DESCRIBED]
     points = np.array([float(f"{sample.at:.10g}") for sample in located])
-    distinct = np.diff(points, prepend=-np.inf) > 1e-7 * np.ptp(grid)
-    scan = Scan(
+    distinct = np.diff(points, prepend=-np.inf) > 1e-7 * (ends[1] - ends[0])
+    return Scan(
         setting=setting,
-        low=min(grid),
-        high=max(grid),
+        low=ends[0],
+        high=ends[1],
         breakpoints=tuple(points[distinct].tolist()),
         bands=_joined([(span.low.at, span.high.at) for span in spans if not span.located]),
         costliest=tuple(_described(task, search, span) for span in spans if span in costliest),
-        unbounded=tuple(sample.at for sample in search.samples if sample.plan.refusal),
+        unbounded=tuple(search.unbounded),
         at=np.array([sample.at for sample in curve]),
         best_return=np.array([sample.plan.start_value for sample in curve]),
-        stale_return=np.array(list(stale.values())),
+        stale_return=np.array([return_of(search.model_at(x.at), plan.taken) for x in curve]),
     )
-    return scan, spans, search
 
 
 def _joined(bands: list[tuple[float, float]]) -> tuple[tuple[float, float], ...]:
@@ -189,40 +196,3 @@ def _described(task: Task, search: Search, span: Span) -> Break:
 
 def _start_leading_to(mdp: MDP, taken: Mask, states: Mask) -> int:
     return int(np.argmax(mdp.start * reaching(Rows.of(mdp).keeping(taken), states)))
-
-
-def _sensitivity(task: Task, plan: Plan, spans: list[Span], search: Search) -> Finding | None:
-    """Whether a change of behaviour lies near the user's gamma, and ignoring it costs much."""
-    gamma, leak = task.mdp.gamma, 1 - task.mdp.gamma
-    edges = (
-        max(1 - max(leak * NEAR, 0.01 * (gamma == 1)), gamma - 0.1, 0),
-        min(1 - leak / NEAR, gamma + 0.1),
-    )
-    worst = None
-    for edge in edges:
-        low, high = sorted((edge, gamma))
-        near = [span for span in spans if span.high.at >= low - 1e-9 and span.low.at <= high + 1e-9]
-        if near and edge < 1:
-            there = replace(task.mdp, gamma=edge)
-            best = best_plan(there)
-            loss = shortfall(best.start_value, return_of(there, plan.taken), best.noise)
-            share = loss / max(stake_of(there, plan.taken), stake_of(there, best.taken), 1e-300)
-            if share >= MATTERS and (worst is None or share > worst[0]):
-                worst = share, edge, loss, max(near, key=lambda span: span.cost)
-    if worst is None or plan.refusal:
-        return None
-    share, edge, loss, span = worst
-    change = _described(task, search, span)
-    switch = "".join(
-        f": at ({state}), {below} below it and {above} above"
-        for state, below, above in change.switches[:1]
-    )
-    return Finding(
-        code="gamma-sensitive",
-        message=f"The best behaviour changes {change.where}, near your gamma of {gamma:g}{switch}. "
-        f"At gamma {edge:.4g}, your optimal policy would lose {loss:.4g}, which is {share:.0%} of "
-        "the rewards at stake.",
-        evidence={"gamma": gamma, "change": change, "nearby_gamma": edge, "loss": loss},
-        remedy="Choose gamma by how far ahead you mean to look, and not by how well a learner "
-        "trains. If only one of the two behaviours is right, make the rewards say so.",
-    )

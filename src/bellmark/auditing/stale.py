@@ -1,24 +1,42 @@
 """What the old policy earns in a changed world, against the best that can be earned there."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bellmark.auditing.changes import Change
 from bellmark.auditing.matching import same_labels
-from bellmark.auditing.plans import best_plan, reached_pairs, return_of, shortfall, taken_pairs
-from bellmark.auditing.task import Task, timeless
+from bellmark.auditing.plans import (
+    Plan,
+    best_plan,
+    reached_pairs,
+    return_of,
+    shortfall,
+    taken_pairs,
+    typical_reward,
+)
+from bellmark.auditing.task import Task
 from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError
 from bellmark.core.plain import plain
+from bellmark.core.progress import progress
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import state_totals
+from bellmark.planning.evaluate import evaluate
+from bellmark.planning.solution import check_criterion
+from bellmark.planning.solve import solve
 
 
 @dataclass(frozen=True, kw_only=True)
 class Variation:
-    settings: Mapping[str, Any]
+    """Under the criterion "average", each return here is a reward per step."""
+
+    settings: Mapping[str, object]
+    relative: str | None  # the change as it was asked for, if as "+20%"
+    criterion: str
+    stated_return: float  # the best one, before the change
     stale_return: float  # of the old policy in the changed world
     best_return: float
     loss: float  # what planning again would win back
@@ -31,48 +49,101 @@ class Variation:
         return plain(vars(self))
 
 
-def old_policy(task: Task, taken: Mask) -> Indices:
-    """(steps, S) action numbers, or -1, with the states that the start cannot reach as well."""
-    mdp, whole = task.mdp, timeless(task.original)
-    if whole.n_pairs > mdp.n_pairs and not (plan := best_plan(whole)).refusal:
-        mdp, taken = whole, plan.taken
-    actions = state_totals(mdp, taken * (mdp.pair_action + 1)).astype(int) - 1
-    return actions.reshape(-1, task.original.n_states)
+class Old(NamedTuple):
+    """The problem as stated, with the very policy that `solve` gives for it."""
+
+    mdp: MDP
+    policy: Indices  # (steps, S) action numbers, or -1
+    start_value: float
+    noise: float
+    average: bool
 
 
-def variation(
-    old: MDP, policy: Indices, old_best: float, changed: MDP, settings: Mapping[str, Any]
-) -> Variation:
-    task = Task.of(changed)
-    mdp, state = task.mdp, same_labels(changed.states, old.states)
+def variations(
+    task: Task, plan: Plan, changes: Sequence[Change], rebuilt: Callable[..., MDP], *, average: bool
+) -> Iterator[Variation]:
+    old = None
+    with progress("Changing the world", len(changes)) as report:
+        for done, change in enumerate(changes, 1):
+            changed = rebuilt(**{change.setting: change.value})
+            old = old or _old(task, plan, average)
+            yield _variation(old, changed, change)
+            report(done)
+
+
+def _old(task: Task, plan: Plan, average: bool) -> Old:
+    mdp = task.original
+    try:
+        best = solve(mdp, tolerance=_tolerance(mdp), criterion="average" if average else None)
+    except BellmarkError:  # a loop pays without limit, though perhaps out of the start's reach
+        if average:
+            raise
+        actions = state_totals(task.mdp, plan.taken * (task.mdp.pair_action + 1)).astype(int) - 1
+        return Old(mdp, actions.reshape(-1, mdp.n_states), plan.start_value, plan.noise, False)
+    policy = np.where(mdp.terminal, -1, np.atleast_2d(best.policy))
+    value = best.start_value if average else plan.start_value
+    return Old(mdp, policy, value, 2 * min(best.error_bound, _tolerance(mdp)), average)
+
+
+def _tolerance(mdp: MDP) -> float:
+    """That of `solve`, so that ties fall the same way, unless the rewards are too small for it."""
+    return min(1e-6, typical_reward(mdp) / 1000)
+
+
+def _variation(old: Old, changed: MDP, change: Change) -> Variation:
+    settings = {change.setting: change.value}
+    criterion = check_criterion(changed, "average" if old.average else None)
+    mdp, state = Task.of(changed).mdp, same_labels(changed.states, old.mdp.states)
     if (state < 0).all():
-        raise BellmarkError(f"With {dict(settings)}, no state has the label that it had before.")
-    left = np.arange(changed.horizon or len(policy), 0, -1)[: changed.horizon or 1]
-    known = policy[np.maximum(len(policy) - left, 0)]  # under a horizon, by the steps left
+        raise BellmarkError(f"With {settings}, no state has the label that it had before.")
+    left = np.arange(changed.horizon or len(old.policy), 0, -1)[: changed.horizon or 1]
+    known = old.policy[np.maximum(len(old.policy) - left, 0)]  # under a horizon, by the steps left
     wanted = np.where(state >= 0, known[:, state], -1).ravel()
-    weights, unknown, lost, numeric = _carried_over(old, mdp, wanted)
+    weights, unknown, lost, numeric = _carried_over(old.mdp, mdp, wanted)
     met = state_totals(mdp, reached_pairs(mdp, weights > 0)) > 0
     n_unknown, n_lost = (
         int((mask & met).reshape(-1, changed.n_states).any(0).sum()) for mask in (unknown, lost)
     )
-    best, stale = best_plan(mdp), return_of(mdp, weights)
+    stale, best, noise = _gains(mdp, weights) if old.average else _returns(mdp, weights)
+    noise += old.noise
+    return Variation(
+        settings=settings,
+        relative=change.relative,
+        criterion=criterion,
+        stated_return=old.start_value,
+        stale_return=stale,
+        best_return=best,
+        loss=shortfall(best, stale, noise),
+        world_change=shortfall(best, old.start_value, 10 * noise)
+        - shortfall(old.start_value, best, 10 * noise),
+        unknown_states=n_unknown,
+        lost_actions=n_lost,
+        note=_note(n_unknown, n_lost, numeric),
+    )
+
+
+def _returns(mdp: MDP, weights: Floats) -> tuple[float, float, float]:
+    """The policy's, the best one, and how far apart two that are equal may seem."""
+    best = best_plan(mdp)
+    return return_of(mdp, weights), best.start_value, best.noise
+
+
+def _gains(mdp: MDP, weights: Floats) -> tuple[float, float, float]:
+    """The same, as rewards per step."""
+    policy, tolerance = mdp.per_state_action(weights, 0.0), _tolerance(mdp)
+    stale = evaluate(mdp, policy, criterion="average", tolerance=tolerance)
+    best = solve(mdp, criterion="average", tolerance=tolerance)
+    return stale.start_value, best.start_value, stale.error_bound + best.error_bound
+
+
+def _note(n_unknown: int, n_lost: int, numeric: bool) -> str | None:
     notes = [
         f"It comes to {n_unknown:,} state{'s' * (n_unknown > 1)} that it has never seen, and acts "
         "at random there." * bool(n_unknown),
         f"In {n_lost:,} state{'s' * (n_lost > 1)} its action is no longer allowed, so it takes "
         f"{'the nearest one' if numeric else 'one at random'}." * bool(n_lost),
     ]
-    return Variation(
-        settings=dict(settings),
-        stale_return=stale,
-        best_return=best.start_value,
-        loss=shortfall(best.start_value, stale, best.noise),
-        world_change=shortfall(best.start_value, old_best, 10 * best.noise)
-        - shortfall(old_best, best.start_value, 10 * best.noise),
-        unknown_states=n_unknown,
-        lost_actions=n_lost,
-        note=" ".join(filter(None, notes)) or None,
-    )
+    return " ".join(filter(None, notes)) or None
 
 
 def _carried_over(old: MDP, mdp: MDP, wanted: Indices) -> tuple[Floats, Mask, Mask, bool]:

@@ -1,20 +1,24 @@
 """`bellmark audit`."""
 
-from typing import Annotated, Any
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import bellmark
 from bellmark.cli import options
 from bellmark.cli.output import exit_if_strict, print_json, print_report
-from bellmark.cli.saving import saver
+from bellmark.cli.saving import Save, saver
 from bellmark.core.typed import from_typed
+
+if TYPE_CHECKING:
+    from bellmark.model.mdp import MDP
 
 
 @options.options_of(options.load_problem, "mdp")
 @options.options_of(saver, "save")
 def audit(
-    mdp: Any,
+    mdp: "MDP",
     *,
     intended: Annotated[
         str | None, Option(metavar="PROBLEM", help="The same dynamics, with the reward you meant.")
@@ -25,7 +29,12 @@ def audit(
     ] = None,
     vary: Annotated[
         list[str] | None,
-        Option(metavar="KEY=V1,V2", help="Try the old policy with each value; repeatable."),
+        Option(
+            metavar="KEY=V1,V2", help="Try the old policy with each value, or +20%; repeatable."
+        ),
+    ] = None,
+    criterion: Annotated[
+        str | None, Option(metavar="average", help="Under --vary, give the reward per step.")
     ] = None,
     scan: Annotated[
         list[str] | None,
@@ -38,7 +47,7 @@ def audit(
         list[str] | None,
         Option(metavar="ACTION[@STATE]", help="Show what forbidding an action costs; repeatable."),
     ] = None,
-    save: Any,
+    save: Save,
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -47,11 +56,13 @@ def audit(
     result = bellmark.audit(
         mdp,
         intended=intended,
-        intended_settings={key: from_typed(text) for key, text in meant.items()},
+        intended_settings={key: from_typed(text) for key, text in meant.items()} or None,
         vary=_lists("--vary", vary),
+        criterion=criterion,
         scan=_lists("--scan", scan),
         radius=radius,
-        forbid=forbid or None,
+        forbid=forbid,
+        build=partial(bellmark.load, mdp.name, **mdp.settings),  # it is known to be as loaded
     )
     if as_json:
         print_json(result)
@@ -63,7 +74,7 @@ def audit(
     exit_if_strict(strict, result.findings)
 
 
-def _lists(option: str, assignments: list[str] | None) -> dict[str, list[Any]]:
+def _lists(option: str, assignments: list[str] | None) -> dict[str, list[object]]:
     return {
         key: [from_typed(part.strip()) for part in text.split(",")]
         for key, text in options.pairs(option, assignments).items()

@@ -3,11 +3,13 @@
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 
+from bellmark.auditing.bans import Forbidden
 from bellmark.auditing.fragility import Robustness
 from bellmark.auditing.intended import Intended
-from bellmark.auditing.result import Audit, Forbidden
+from bellmark.auditing.result import Audit
 from bellmark.auditing.scans import Break, Scan
 from bellmark.auditing.size import Size
+from bellmark.auditing.stale import Variation
 from bellmark.views.findings import findings_report
 from bellmark.views.problem import problem_line, start_phrase
 from bellmark.views.text import (
@@ -39,7 +41,7 @@ def audit_header(audit: Audit) -> Group:
     return Group(
         problem_line(mdp, "gamma") + faint("  (* a default)" * ("gamma" in mdp.defaults)),
         heading(f"Optimal return {start_phrase(mdp)}: {number(audit.start_value, 7)}"),
-        *[line(f"The best policy goes {audit.route}.")] * mdp.has_ending,
+        *([line(f"The best policy goes {audit.route}.")] if mdp.has_ending else []),
     )
 
 
@@ -48,12 +50,21 @@ def audit_sections(audit: Audit) -> list[Group]:
     parts = [
         _intended(audit.intended) if audit.intended else None,
         _forbidden(audit.forbidden) if audit.forbidden else None,
-        *(_scan(scan, routes=audit.mdp.has_ending) for scan in (audit.gamma_scan, *audit.scans)),
+        *(_scan(scan, routes=audit.mdp.has_ending) for scan in shown_scans(audit)),
         _sensitivity(audit) if audit.sensitivity else None,
         _robustness(audit.robustness) if audit.robustness else None,
-        _size(audit.size),
+        _size(audit.size) if audit.is_general else None,
     ]
     return [part for part in parts if part is not None]
+
+
+def shown_scans(audit: Audit) -> tuple[Scan, ...]:
+    return (audit.gamma_scan,) if audit.is_general else audit.scans
+
+
+def variation_name(variation: Variation) -> str:
+    relative = f" ({variation.relative})" if variation.relative else ""
+    return settings_text(variation.settings) + relative
 
 
 def _section(title: str, *parts: RenderableType) -> Group:
@@ -137,17 +148,21 @@ def _row(change: Break) -> list[str]:
 
 
 def _sensitivity(audit: Audit) -> Group:
-    header = ["setting", "best return", "its change", "old policy", "loss"]
-    rows, notes = [], []
+    first, mdp = audit.sensitivity[0], audit.mdp
+    header = ["setting", "old policy", "change", "new policy", "change", "loss"]
+    rows, notes = [["as stated", number(first.stated_return, 6), "", "", "", ""]], []
     for each in audit.sensitivity:
-        name = settings_text(each.settings)
-        figures = each.best_return, each.world_change, each.stale_return, each.loss
-        rows.append([name, *(number(figure, 6) for figure in figures)])
+        name, kept = variation_name(each), each.world_change - each.loss
+        figures = each.stale_return, kept, each.best_return, each.world_change, each.loss
+        rows.append([name, *map(number, figures, (6, 4, 6, 4, 4))])
         notes += [line(f"The old policy with {name}: {each.note}")] * bool(each.note)
+    is_average = first.criterion == "average"
+    is_endless = not (is_average or mdp.has_ending or mdp.horizon)
     return _section(
-        "If the world changes",
-        table(header, rows, "<>>>>"),
-        faint("The change is the world's doing. The loss is what planning again wins back."),
+        f"If the world changes: {'reward per step' if is_average else 'return'}",
+        table(header, rows, "<>>>>>"),
+        faint("The loss is what keeping the old policy costs, over planning again."),
+        *[faint("--criterion average gives these as reward per step.")] * is_endless,
         *notes,
     )
 

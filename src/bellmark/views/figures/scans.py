@@ -8,6 +8,7 @@ from matplotlib.ticker import NullLocator
 
 from bellmark.auditing.scans import Scan
 from bellmark.auditing.stale import Variation
+from bellmark.views.audit import variation_name
 from bellmark.views.figures.base import (
     BLUE,
     INK,
@@ -19,7 +20,6 @@ from bellmark.views.figures.base import (
     literal,
     short_numbers,
 )
-from bellmark.views.text import settings_text
 
 MOST_LABELLED = 3  # breakpoints
 CROWDED = 0.995  # with a gamma of interest past this, the axis counts nines
@@ -67,9 +67,11 @@ def variations(ax: Axes, changed: Sequence[Variation]) -> None:
     ax.plot([stale, best], [rows, rows], color=MUTED, lw=1)
     ax.plot(best, rows, "o", color=BLUE, ms=9, label="planned again")
     ax.plot(stale, rows, "D", color=ORANGE, ms=5, label="the old policy")
-    ax.set_yticks(rows, [literal(settings_text(each.settings), 26) for each in changed])
+    ax.set_yticks(rows, [literal(variation_name(each), 26) for each in changed])
     ax.set_ylim(len(rows) - 0.4, -0.6)
-    label(ax, "If the world changes", "return")
+    ax.axvline(changed[0].stated_return, color=INK, lw=1, ls=(0, (1, 1.6)), label="as stated")
+    unit = "reward per step" if changed[0].criterion == "average" else "return"
+    label(ax, "If the world changes", unit)
     ax.grid(axis="x")
     legend(ax)
 

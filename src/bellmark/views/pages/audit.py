@@ -1,13 +1,13 @@
 """The figures and the page of `audit`."""
 
 from functools import partial
-from numbers import Real
 
 from rich.console import Group
 
+from bellmark.auditing.changes import stated_number
 from bellmark.auditing.result import Audit
 from bellmark.experiments.commands import command_line, typed_name
-from bellmark.views.audit import audit_header, audit_sections
+from bellmark.views.audit import audit_header, audit_sections, shown_scans
 from bellmark.views.figures.base import Chart
 from bellmark.views.figures.scans import scan_curve, variations
 from bellmark.views.pages.page import Page
@@ -17,12 +17,11 @@ MOST_VARIATIONS = 14
 
 
 def charts(result: Audit) -> dict[str, Chart]:
-    found, stated = {}, {**result.mdp.settings, "gamma": result.mdp.gamma}
-    for scan in result.gamma_scan, *result.scans:
-        value = stated.get(scan.setting)
+    found = {}
+    for scan in shown_scans(result):
         if len(scan.at):
             found[scan.setting] = Chart(
-                partial(scan_curve, scan=scan, stated=value if isinstance(value, Real) else None),  # type: ignore[arg-type]
+                partial(scan_curve, scan=scan, stated=stated_number(result.mdp, scan.setting)),
                 f"The best return from the start at each {scan.setting}. Where the lines part, "
                 "the policy that is optimal as stated has stopped being so.",
             )
@@ -36,7 +35,7 @@ def charts(result: Audit) -> dict[str, Chart]:
 def page(result: Audit) -> Page:
     codes = ", ".join(finding.code for finding in result.findings)
     parts = (section.renderables for section in audit_sections(result))
-    asked = result.intended or result.scans or result.sensitivity or result.forbidden
+    command = command_line("audit", typed_name(result.mdp), result.mdp)
     return Page(
         title=f"Auditing {result.mdp.name}",
         verdict=f"{counted(len(result.findings), 'finding')}: {codes}."
@@ -46,5 +45,5 @@ def page(result: Audit) -> Page:
         findings=result.findings,
         sections={str(title): Group(*body) for title, *body in parts},
         notes=result.notes,
-        command=None if asked else command_line("audit", typed_name(result.mdp), result.mdp),
+        command=command if result.is_general else None,
     )
