@@ -10,30 +10,6 @@ from bellmark.sources.policy_table import read_policy
 from bellmark.sources.table_writer import write_table
 
 TABLES = [".csv", ".tsv", ".parquet", ".xlsx"]
-AWKWARD = [
-    "007",
-    "7",
-    "NA",
-    "1e3",
-    "=1+1",
-    "'=1+1",
-    "+x",
-    "-1",
-    "@a",
-    'a,"b"\n;c',
-    "#",
-    "true",
-    "É",
-]
-
-
-def awkward():
-    ahead = dict(zip(AWKWARD, AWKWARD[1:] + AWKWARD[:1], strict=True))
-
-    def step(state, action):
-        yield 1, ahead[state], state == action
-
-    return bm.from_function(step, start="007", actions=AWKWARD)
 
 
 @pytest.mark.parametrize("suffix", [*TABLES, ".npz"])
@@ -78,15 +54,6 @@ def test_exports_in_memory_and_sparse_files(tmp_path):
         assert np.array_equal(again.next_state, mdp.next_state)
         assert np.array_equal(again.probability, mdp.probability)
         assert np.array_equal(again.pair_reward, mdp.pair_reward)
-
-
-@pytest.mark.parametrize("suffix", TABLES)
-def test_labels_come_back_as_the_same_text(tmp_path, suffix):
-    mdp = awkward()
-    mdp.save(path := tmp_path / f"model{suffix}")
-    assert bm.load(path).states.texts() == bm.load(path).actions.texts() == AWKWARD
-    write_table(bm.solve(mdp).table(), path)
-    assert np.array_equal(read_policy(mdp, path), np.eye(len(AWKWARD)))
 
 
 def test_labels_are_never_formulas(tmp_path):

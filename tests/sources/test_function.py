@@ -117,7 +117,7 @@ def test_a_runaway_search_names_the_growing_field(limit):
         (lambda s, a: [(0.5, s, 0)], "sum to 0.5"),
         (lambda s, a: [(1, s, float("inf"))], "reward inf"),
         (lambda s, a: [(1, s, 1 / s)], r"ZeroDivisionError.*line \d+ of test_function.py"),
-        (lambda s, a: itertools.repeat((0.5, s, 0)), "sum to"),
+        (lambda s, a: itertools.repeat((0.5, s, 0)), "more than 1,000,000 outcomes"),
     ],
 )
 def test_faults_name_the_state_and_action(step, message):
@@ -172,7 +172,6 @@ def test_a_files_function_takes_its_keywords_as_settings(ward, capsys):
         (":build", {"scales": 2}, "Did you mean 'scale'"),
         (":build", {"scale": 0}, r"ZeroDivisionError.*line 13 of ward.py"),
         (":biuld", {}, "Did you mean 'build'"),
-        ("", {}, "FILE.py:FUNCTION.*build"),
         (":needy", {}, "--set size=VALUE"),
         (":needy", {"size": 1}, "not int"),
     ],
@@ -180,3 +179,12 @@ def test_a_files_function_takes_its_keywords_as_settings(ward, capsys):
 def test_faults_in_a_file(ward, name, settings, message):
     with pytest.raises(bm.BellmarkError, match=message):
         bm.load(f"{ward}{name}", **settings)
+
+
+def test_with_no_name_the_function_is_build_or_the_only_one(ward):
+    assert bm.load(ward).pair_reward.tolist() == [6]
+    ward.write_text("def maze():\n    return 'cliff'\n")
+    assert bm.load(ward).n_states == 48
+    ward.write_text("def maze(): ...\ndef other(): ...\n")
+    with pytest.raises(bm.BellmarkError, match=r"FILE.py:FUNCTION.*maze"):
+        bm.load(ward)

@@ -9,7 +9,7 @@ from bellmark.core.arrays import Array
 from bellmark.core.errors import BellmarkError
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
-from bellmark.sources.files import TABLE_SUFFIXES, FilePath
+from bellmark.sources.files import TABLE_SUFFIXES, FilePath, check_suffix
 from bellmark.sources.npz import write_npz
 
 if TYPE_CHECKING:
@@ -20,24 +20,20 @@ SAVED_DENSE = 2_000_000  # up to this size, an .npz file holds P as a plain arra
 
 
 def save(mdp: MDP, path: FilePath) -> None:
-    suffix = Path(path).suffix.lower()
-    if suffix == ".npz":
+    check_suffix(path, (*TABLE_SUFFIXES, ".npz"))
+    if Path(path).suffix.lower() == ".npz":
         write_npz(to_arrays(mdp, dense=mdp.n_states**2 * mdp.n_actions <= SAVED_DENSE), path)
-    elif suffix in TABLE_SUFFIXES:
+    else:
         from bellmark.sources.table_writer import write_table
 
         write_table(to_table(mdp), path)
-    else:
-        raise BellmarkError(
-            f"Cannot write {path}: end its name in {', '.join(TABLE_SUFFIXES)}, .npz."
-        )
 
 
 def to_table(mdp: MDP) -> "pl.DataFrame":
     """A terminal state has one row, on which it stays put for no reward."""
     import polars as pl
 
-    from bellmark.sources.table_labels import label_columns, label_texts
+    from bellmark.sources.table_labels import label_columns, label_texts, needs_exact_reading
 
     ends = np.flatnonzero(mdp.terminal)
     places = mdp.first_outcome[mdp.first_pair[ends]]
@@ -46,7 +42,7 @@ def to_table(mdp: MDP) -> "pl.DataFrame":
         return np.insert(of_outcomes, places, at_ends)
 
     state = rows(mdp.per_outcome(mdp.pair_state), ends)
-    fields, actions = label_columns(mdp.states), label_columns(mdp.actions)
+    fields, actions = _named_apart(label_columns(mdp.states)), label_columns(mdp.actions)
     action = actions.to_series() if actions.width == 1 else label_texts(mdp.actions)
     columns: dict[str, Any] = {
         "probability": rows(mdp.probability, 1),
@@ -62,12 +58,26 @@ def to_table(mdp: MDP) -> "pl.DataFrame":
     if mdp.reward_spread:  # or else its terminal states would seem to pay
         columns["state_is_terminal"] = mdp.terminal[state]
     constants = {name: pl.lit(value) for name, value in _constants(mdp).items()}
+    if needs_exact_reading(mdp.states) or needs_exact_reading(mdp.actions):
+        constants["exact_labels"] = pl.lit(True)
     return (
         fields[state]
         .with_columns(action=action.gather(rows(mdp.per_outcome(mdp.pair_action), 0)))
         .hstack(fields[rows(mdp.next_state, ends)].rename(lambda name: f"next_{name}"))
         .with_columns(**{name: pl.Series(values) for name, values in columns.items()}, **constants)
     )
+
+
+def _named_apart(fields: "pl.DataFrame") -> "pl.DataFrame":
+    """Fields such as `next_piece` or `target` would be read as another of the table's columns."""
+    from bellmark.sources.table import ROLES
+    from bellmark.sources.table_reader import name_key
+
+    taken = set(map(name_key, [*ROLES, *ROLES["next_state"]])) - {"cost"}
+    keys = list(map(name_key, fields.columns))
+    if keys == ["state"] or not any(key in taken or key.startswith("next") for key in keys):
+        return fields
+    return fields.rename(lambda name: f"state_{name}")
 
 
 def to_arrays(mdp: MDP, *, dense: bool) -> dict[str, Any]:

@@ -41,18 +41,20 @@ def from_function(
     if not callable(step):
         raise BellmarkError(f"step must be a function of a state and an action, not {step!r}.")
     limit = check_count("max_states", max_states, 1, MOST_OUTCOMES)
-    starts = _listed("start", start)
+    if not isinstance(states, Iterable):
+        raise BellmarkError(f"states must list further states to search from, not be {states!r}.")
+    starts = _listed("start", start, limit)
     if not starts:
         raise BellmarkError("start must name at least one state.")
     ends = (
         terminal
         if callable(terminal) or terminal is None
-        else set(_listed("terminal", terminal)).__contains__
+        else set(_listed("terminal", terminal, limit)).__contains__
     )
     found = search(
         step,
         _actions_of(actions, ends),
-        starts + _listed("states", list(islice(states, limit + 1))),
+        starts + _listed("states", list(islice(states, limit + 1)), limit),
         limit,
         check_count("max_transitions", max_transitions, 1, MOST_OUTCOMES),
     )
@@ -94,8 +96,11 @@ def from_function(
     )
 
 
-def _listed(name: str, given: Any) -> list[Any]:
-    items = list(given) if isinstance(given, list | set | range | Mapping) else [given]
+def _listed(name: str, given: Any, limit: int) -> list[Any]:
+    several = isinstance(given, list | set | range | Mapping)
+    items = list(islice(given, limit + 1)) if several else [given]
+    if len(items) > limit:
+        raise BellmarkError(f"{name} lists more than the limit of {limit:,} states, max_states.")
     try:
         set(items)
     except TypeError as error:

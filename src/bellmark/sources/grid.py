@@ -1,6 +1,7 @@
 """Grid worlds: a map, a legend, and four moves that may slip."""
 
 import inspect
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,8 +16,9 @@ from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP, GridLayout
 from bellmark.model.restate import restate
 from bellmark.sources.files import as_utf8, naming
-from bellmark.sources.grid_map import Cell, classify, read_legend, read_rows
+from bellmark.sources.grid_map import MOST_CELLS, TOO_LARGE, Cell, classify, read_legend, read_rows
 
+MOST_FILE_BYTES = 4 * MOST_CELLS + 10**6
 ACTIONS = ("up", "down", "left", "right")
 ARROWS = "↑↓←→"
 HEADINGS = np.array([[0, 2, 3], [1, 2, 3], [2, 0, 1], [3, 0, 1]])  # the move meant, then its slips
@@ -83,16 +85,29 @@ def read_grid(path: Path, settings: Mapping[str, Any]) -> MDP:
 
 def stated_in(path: Path) -> dict[str, Any]:
     """The keywords of `from_grid` that a file states."""
+    if path.stat().st_size > MOST_FILE_BYTES:
+        raise BellmarkError(TOO_LARGE)
     text = as_utf8(path.read_bytes()).decode()
-    return parse_grid(text) if path.suffix.lower() == ".toml" else {"map": text}
+    if path.suffix.lower() == ".toml":
+        return parse_grid(text)
+    if re.search(r"^map *=", text, re.MULTILINE):
+        raise BellmarkError("This has settings as well as a map, so end its name in .toml.")
+    if re.match(r"(?i)(?=.*state).*action", text[:1000]):
+        raise BellmarkError("This is a table, not a map, so end its name in .csv or .tsv.")
+    return {"map": text}
 
 
 def parse_grid(text: str) -> dict[str, Any]:
     """The keywords of `from_grid` that a TOML document states."""
     try:
         stated = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BellmarkError(f"This is not valid TOML: {error}.") from None
+    except (ValueError, RecursionError) as error:
+        lines = [
+            text.split("\n")[int(at) - 1]
+            for at in re.findall(r"at line (\d+), column \d+\)$", str(error))
+        ]
+        shown = "".join(f" The line is {line[:80]!r}." for line in lines)
+        raise BellmarkError(f"This is not valid TOML: {error}.{shown}") from None
     keywords = inspect.signature(from_grid).parameters
     for key in stated:
         check_choice("setting", key, keywords)
@@ -110,9 +125,9 @@ def override_grid(stated: Mapping[str, Any], settings: Mapping[str, Any]) -> MDP
         check_choice("setting", key, inspect.signature(from_grid).parameters)
     keywords = {**stated, **settings}
     keywords["cells"] = read_legend(stated.get("cells", {}), settings.get("cells", {}))
-    drawn = set("".join(read_rows(keywords["map"], keywords["cells"], keywords.get("spaced"))))
-    for character in settings.get("cells", {}):
-        if str(character) not in drawn:
+    if changed := settings.get("cells"):
+        drawn = set("".join(read_rows(keywords["map"], keywords["cells"], keywords.get("spaced"))))
+        for character in sorted(set(map(str, changed)) - drawn)[:1]:
             known = " ".join(sorted(drawn - {" "}))
             raise BellmarkError(f"cells.{character}: the map has no such cell. It has {known}")
     return from_grid(**keywords)

@@ -10,7 +10,8 @@ import numpy as np
 from bellmark.core.arrays import Indices
 from bellmark.core.errors import BellmarkError, check_choice, check_flag, check_number
 
-MOST_CELLS = 25_000_000
+MOST_CELLS, MOST_ROWS = 25_000_000, 1_000_000
+TOO_LARGE = f"The map is too large: the limit is {MOST_CELLS:,} cells, in {MOST_ROWS:,} rows."
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,9 @@ def read_rows(text: object, legend: Mapping[str, Cell], spaced: object = None) -
         text = "\n".join(text)
     if not isinstance(text, str) or not text.strip():
         raise BellmarkError("The map must be text with a line for each row, such as 'S..G'.")
-    if len(text) > 2 * MOST_CELLS:
-        raise BellmarkError(f"The map is too large: the limit is {MOST_CELLS:,} cells.")
+    drawn, breaks = len(text) - sum(map(text.count, " \t\r\n")), max(map(text.count, "\r\n"))
+    if len(text) > 3 * MOST_CELLS or drawn > MOST_CELLS or breaks > MOST_ROWS:
+        raise BellmarkError(TOO_LARGE)
     lines = text.splitlines()
     filled = [number for number, line in enumerate(lines) if line.strip()]
     lines = lines[filled[0] : filled[-1] + 1]
@@ -107,7 +109,8 @@ def _spaced_apart(rows: list[str], legend: Mapping[str, Cell], stated: bool) -> 
 
 def _check_shape(rows: list[str]) -> None:
     lengths = np.array([len(row) for row in rows])
-    usual = lengths[np.argmax(np.bincount(lengths)[lengths])]
+    _, kind, count = np.unique(lengths, return_inverse=True, return_counts=True)
+    usual = lengths[np.argmax(count[kind])]
     for number in np.flatnonzero(lengths != usual)[:1]:
         raise BellmarkError(
             f"The map is ragged: row {number} ({rows[number][:40]!r}) has {lengths[number]} cells, "
@@ -115,7 +118,7 @@ def _check_shape(rows: list[str]) -> None:
             "with '.' for floor and '#' for a wall."
         )
     if lengths.sum() > MOST_CELLS:
-        raise BellmarkError(f"The map has {lengths.sum():,} cells. The limit is {MOST_CELLS:,}.")
+        raise BellmarkError(TOO_LARGE)
 
 
 def classify(rows: tuple[str, ...], legend: Mapping[str, Cell]) -> tuple[list[Cell], Indices]:

@@ -60,9 +60,7 @@ def from_gymnasium(
     name = type(base).__name__ if base.spec is None else base.spec.id
     is_real = isinstance(env.observation_space, gymnasium.spaces.Box)
     problem = _continuous(env, name) if is_real else _finite(env, name)
-    limits = [
-        layer._max_episode_steps for layer in _layers(env) if type(layer) is wrappers.TimeLimit
-    ]
+    limits = [x._max_episode_steps for x in _layers(env) if isinstance(x, wrappers.TimeLimit)]
     max_steps = min(limits, default=None) if max_steps is None else max_steps
     return restate(problem, gamma, max_steps, horizon, goal)
 

@@ -12,7 +12,7 @@ from bellmark.core.arrays import Floats
 from bellmark.core.errors import BellmarkError
 from bellmark.model.labels import Labels
 
-MOST_OBSERVATIONS = 20_000_000
+MOST_OBSERVATIONS, MOST_ACTIONS = 20_000_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,13 @@ def action_labels(space: spaces.Space[Any], names: Sequence[str]) -> Labels:
             f"The environment's actions are {type(space).__name__}, and a table needs Discrete "
             "ones. Wrap it in gymnasium.wrappers.DiscretizeAction, or choose another environment."
         )
+    if space.n > MOST_ACTIONS:
+        raise BellmarkError(
+            f"The environment has {space.n:,} actions, and the limit is {MOST_ACTIONS:,}."
+        )
     if len(names) == space.n:
         return Labels.named("action", names)
-    return Labels("action", {"action": np.arange(space.start, space.start + space.n)})
+    return Labels("action", {"action": np.array(_ranges(space)[0])})
 
 
 def box_bounds(space: spaces.Box) -> Floats:
@@ -75,7 +79,7 @@ def box_bounds(space: spaces.Box) -> Floats:
 
 def _ranges(space: spaces.Space[Any]) -> tuple[range, ...]:
     if isinstance(space, spaces.Discrete):
-        return (range(int(space.start), int(space.start + space.n)),)
+        return (range(int(space.start), int(space.start) + int(space.n)),)
     if isinstance(space, spaces.MultiDiscrete):
         starts, sizes = space.start.ravel().tolist(), space.nvec.ravel().tolist()
         return tuple(range(low, low + size) for low, size in zip(starts, sizes, strict=True))

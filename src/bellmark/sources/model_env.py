@@ -44,7 +44,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         mdp, state = self.mdp, self._state
         if state is None:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
-        if not 0 <= action < mdp.n_actions:
+        if not 0 <= action < mdp.n_actions or action % 1:
             raise BellmarkError(f"Actions run from 0 to {mdp.n_actions - 1}, not to {action}.")
         begin, end = mdp.first_pair[state : state + 2].tolist()
         if begin == end:

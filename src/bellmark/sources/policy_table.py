@@ -16,6 +16,7 @@ from bellmark.model.mdp import MDP
 from bellmark.sources.table_labels import label_texts, loose, tidied
 from bellmark.sources.table_reader import COMMON_ROLES, Roles, Table, name_key, open_table
 
+MOST_ENTRIES = 500_000_000  # of a policy that changes with the step, which is 4 GB
 POLICY_ROLES = {
     "action": (*COMMON_ROLES["action"], "policy", "best_action"),
     "probability": COMMON_ROLES["probability"],
@@ -31,7 +32,8 @@ def read_policy(mdp: MDP, source: Any) -> Floats:
     """
     with _open_by_state(mdp.states, source, POLICY_ROLES) as table:
         table.require("state", "action")
-        table = table.keeping(~table.blank("action"))
+        if all(map(str.strip, mdp.actions.texts())):  # or else a space may be an action
+            table = table.keeping(~table.blank("action"))
         state = match(table, "state", mdp.states)
         live = ~mdp.terminal[state]
         table, state = table.keeping(live), state[live]
@@ -80,12 +82,12 @@ def match(table: Table, role: str, known: Labels) -> Indices:
     """The model's number for the label in each row. An action may also be given by its number."""
     if not len(table):
         return np.zeros(0, np.int64)
-    written, (codes,) = table.labels(known.kind, role)
-    texts, names = label_texts(written), tidied(label_texts(known))
+    written, (codes,) = table.labels(known.kind, role, exact=True)
+    texts, names = label_texts(written), label_texts(known)
     numbers = positions_among(texts, names)
     if known.kind == "action" and names.cast(pl.Float64, strict=False).is_null().all():
         numbers = numbers.fill_null(
-            _positions(loose(texts), pl.Series(range(len(known))).cast(str))
+            _positions(loose(tidied(texts)), pl.Series(range(len(known))).cast(str))
         )
     found = numbers.fill_null(-1).to_numpy(writable=True)
     for code in np.flatnonzero(found < 0).tolist():
@@ -99,8 +101,10 @@ def match(table: Table, role: str, known: Labels) -> Indices:
 def positions_among(texts: pl.Series, names: pl.Series) -> pl.Series:
     """Where each text stands among the names, as written or else loosely; null if nowhere."""
     numbers = _positions(texts, names)
-    if numbers.has_nulls():
-        numbers = numbers.fill_null(_positions(loose(texts), loose(names)))
+    for simplified in (tidied, loose):
+        if numbers.has_nulls():
+            texts, names = simplified(texts), simplified(names)
+            numbers = numbers.fill_null(_positions(texts, names))
     return numbers
 
 
@@ -120,7 +124,9 @@ def _open_by_state(states: Labels, source: Any, roles: Roles) -> Iterator[Table]
         field: names[:1] if name_key(names[1]) in roles else names
         for field, names in fields.items()
     }
-    with open_table(source, {**names, "state": COMMON_ROLES["state"], **roles}) as table:
+    is_field = "state" in states.columns and len(fields) > 1
+    whole = {} if is_field else {"state": COMMON_ROLES["state"]}
+    with open_table(source, {**names, **whole, **roles}) as table:
         if all(field in table for field in fields):
             table = replace(
                 table, roles={**table.roles, "state": [table.roles[x][0] for x in fields]}
@@ -138,6 +144,11 @@ def _steps(mdp: MDP, table: Table) -> Indices:
         return np.zeros(len(table), np.int64)
     if mdp.horizon is None:
         raise BellmarkError("The policy has a step column, so give the problem its horizon.")
+    if (size := mdp.horizon * mdp.n_states * mdp.n_actions) > MOST_ENTRIES:
+        raise BellmarkError(
+            f"A policy for each of {mdp.horizon:,} steps has {size:,} entries, and the limit is "
+            f"{MOST_ENTRIES:,}. Shorten the horizon, or leave out the step column."
+        )
     (step,) = table.numbers("step")
     for row in np.flatnonzero((step < 0) | (step >= mdp.horizon) | (step % 1 != 0))[:1]:
         raise BellmarkError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ OPTIONAL_NUMBERS = ("start_probability", "reward_noise", *CONSTANTS)
 ROLES = {
     **COMMON_ROLES,
     "cost": (),
-    **dict.fromkeys([*OPTIONAL_NUMBERS, "state_is_goal", "state_is_terminal"], ()),
+    **dict.fromkeys([*OPTIONAL_NUMBERS, "state_is_goal", "state_is_terminal", "exact_labels"], ()),
 }
 
 
@@ -47,20 +48,18 @@ def from_table(
     state, a list of states, or a mapping from states to probabilities.
     """
     with open_table(table, ROLES, columns, sheet=sheet, decimal=decimal) as rows:
-        rows = with_state_fields(rows)
+        rows = _with_state_fields(rows, stated="state" in (columns or {}))
         paid = "cost" if "cost" in rows and "reward" not in rows else "reward"
         rows.require("state", "action", "next_state", "probability", paid)
         if paid == "reward":
             rows = replace(rows, roles={key: at for key, at in rows.roles.items() if key != "cost"})
 
-        def build(loosely: bool) -> MDP:
-            return _build(rows, paid, start, terminal, loosely)
-
-        mdp = (
-            _either_case(build)
-            if match_case is None
-            else build(not check_flag("match_case", match_case))
-        )
+        exact = "exact_labels" in rows and bool(rows.flags("exact_labels").any())
+        build = partial(_build, rows, paid, start, terminal, exact)
+        if match_case is not None:
+            mdp = build(not check_flag("match_case", match_case))
+        else:
+            mdp = build(False) if exact else _either_case(build)
         mdp = restate(mdp, gamma, max_steps, horizon, goal)
     if paid == "cost":
         note("Costs are read as negative rewards, so values are negative costs.")
@@ -69,12 +68,20 @@ def from_table(
     return mdp
 
 
-def with_state_fields(table: Table) -> Table:
-    """With no `state` column, the state's fields are the columns X that have a twin next_X."""
+def _with_state_fields(table: Table, *, stated: bool) -> Table:
+    """The state's fields are the columns X that have a twin next_X."""
+    header = table.cells.header
+    position = {key: at for at, name in enumerate(header) for key in (name_key(name), name)}
+    twins = {
+        at: twin
+        for at, name in enumerate(header)
+        if (twin := position.get(f"next_{name}", position.get(f"next{name_key(name)}"))) is not None
+    }
     if "state" in table and "next_state" in table:
-        return table
-    position = {name_key(name): at for at, name in enumerate(table.cells.header)}
-    twins = {at: position[f"next{key}"] for key, at in position.items() if f"next{key}" in position}
+        first, spare = table.roles["state"][0], table.spare
+        if stated or [twins.get(first)] != table.roles["next_state"]:
+            return table
+        twins = {at: twin for at, twin in twins.items() if at == first or at in spare}
     if not twins:
         return table
     taken = {*twins, *twins.values()}
@@ -86,7 +93,7 @@ class _Misspelt(Exception):
     """Two labels differ only in letter case, or as 1 and 1.0 do."""
 
 
-def _either_case(build: Callable[[Any], MDP]) -> MDP:
+def _either_case(build: Callable[[bool | None], MDP]) -> MDP:
     """Such labels are one or two, whichever makes a valid model. If both do, the user must say."""
     try:
         return build(None)
@@ -118,11 +125,13 @@ def _check_spelling(labels: Labels) -> None:
             raise _Misspelt(f"{labels.text(first)!r} and {labels.text(second)!r}")
 
 
-def _build(table: Table, paid: str, start: object, terminal: object, loosely: bool | None) -> MDP:
-    states, (state, next_state) = table.labels(
-        "state", "state", "next_state", loosely=bool(loosely)
-    )
-    actions, (action,) = table.labels("action", "action", loosely=bool(loosely))
+def _build(
+    table: Table, paid: str, start: object, terminal: object, exact: bool, loosely: bool | None
+) -> MDP:
+    """With `loosely` None, labels are read as written, but raise _Misspelt if two are alike."""
+    labels = partial(table.labels, loosely=bool(loosely), exact=exact)
+    states, (state, next_state) = labels("state", "state", "next_state")
+    actions, (action,) = labels("action", "action")
     field, arrival = (table.cells.header[table.roles[role][0]] for role in ("state", "next_state"))
     if "state" in states.columns and arrival == f"next_{field}" and field not in ROLES["state"]:
         states = Labels("state", {field: states.columns["state"]})

@@ -12,13 +12,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bellmark.core.errors import BellmarkError, check_choice
-from bellmark.sources.files import as_utf8
+from bellmark.core.errors import BellmarkError
+from bellmark.sources.files import SAVE_AS_UTF8, as_utf8
+from bellmark.sources.workbooks import read_sheet
 
-SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t"
 HEADER_LINES = 100  # how far down the header may stand
 HEADER_BYTES = 1_000_000
-GUARDED = r"'*[=+\-@\t\r]"  # text that a spreadsheet would run, unless an apostrophe goes first
+WORKBOOK_MARKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how .xlsx and .xls begin
+QUOTED = rb'"[^"]*(?:"|\Z)'
+FREE_CELLS = 20_000_000  # short rows may be filled out to this many, and one more for each byte
 
 Score = Callable[[Sequence[str]], int]  # how many of a row's cells name an expected column
 
@@ -41,7 +44,9 @@ def read_cells(path: Path, score: Score, sheet: str | None) -> Cells:
                 return frame_cells(pl.read_parquet(file))
         if suffix == ".xlsx":
             return _workbook_cells(path.read_bytes(), score, sheet)
-        return _text_cells(as_utf8(path.read_bytes()), score)
+        if (data := path.read_bytes()).startswith(WORKBOOK_MARKS):
+            raise BellmarkError("This is a workbook, not text. Save it as .xlsx or as CSV.")
+        return _text_cells(as_utf8(data), score)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
         cause = str(error).partition("\n")[0][:200]
         raise BellmarkError(f"This is damaged, or not a {suffix} table: {cause}") from None
@@ -80,23 +85,32 @@ def _from_pandas(column: Any) -> pl.Series:
 
 
 def _text_cells(data: bytes, score: Score) -> Cells:
-    if re.search(rb"\r[^\n]", data[:HEADER_BYTES]):
+    if re.search(rb"\r[^\n]", re.sub(QUOTED, b"-", data[:HEADER_BYTES])):
         data = re.sub(rb"\r+\n?", b"\n", data)
     lines = list(itertools.islice(io.BytesIO(data[:HEADER_BYTES]), HEADER_LINES))
     if not any(line.strip() for line in lines):
         raise BellmarkError("The file is empty.")
+    if b"\0" in lines[0]:
+        raise BellmarkError(f"This is not text, or is UTF-16 with no mark of it. {SAVE_AS_UTF8}")
 
     def split(at: int, separator: str) -> list[str]:
-        text = [lines[at].decode(errors="replace")]
-        return next(csv.reader(text, delimiter=separator, skipinitialspace=True), [])
+        text = lines[at][: csv.field_size_limit()].decode(errors="replace").replace("\r", "")
+        return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
 
-    readings = itertools.product(range(len(lines)), SEPARATORS)
-    at, separator = max(readings, key=lambda at: _rank(split(*at), score))
-    header = split(at, separator)
+    for separators in (SEPARATORS, SEPARATORS + "|"):  # a bar also joins tied actions in one cell
+        readings = itertools.product(range(len(lines)), separators)
+        at, separator = max(readings, key=lambda at: _rank(split(*at), score))
+        if score(header := split(at, separator)) >= 2:
+            break
+    if len(header) > 20 and len(header) * data.count(b"\n") > FREE_CELLS + len(data):
+        raise BellmarkError(
+            f"The header has {len(header):,} cells, and most rows have far fewer. Delete the "
+            "columns that are not used."
+        )
     if f'{separator} "'.encode() in b"".join(lines[at:]):
         data = re.sub(rb'("[^"]*")|(?<=%s) +(?=")' % re.escape(separator.encode()), rb"\1", data)
     *columns, overflow = _parsed(data, separator, at, len(header) + 1)
-    if overflow.null_count() < len(overflow) and score(header) > 1:
+    if overflow.null_count() < len(overflow) and score(header) >= 2:
         for row in (overflow.str.strip_chars() != "").arg_true()[:1]:
             if not (columns[0][row] or "").startswith("#"):
                 raise BellmarkError(
@@ -132,41 +146,14 @@ def _parsed(data: bytes, separator: str, header_line: int, width: int) -> pl.Dat
 
 def _rank(cells: Sequence[str], score: Score) -> tuple[int, int]:
     """The likeliest header names the most expected columns; failing that, it is the fullest."""
-    return score(cells), sum(bool(cell.strip()) for cell in cells)
+    named = score(cells)
+    return named, 0 if named >= 2 else sum(bool(cell.strip()) for cell in cells)
 
 
 def _workbook_cells(data: bytes, score: Score, sheet: str | None) -> Cells:
-    import fastexcel
+    def top(texts: pl.DataFrame) -> list[tuple[str, ...]]:
+        return texts.head(HEADER_LINES).cast(pl.String).fill_null("").rows()
 
-    def read(name: str, kind: Any, rows: int | None = None) -> pl.DataFrame:
-        cells = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=rows, dtypes=kind)
-        return pl.DataFrame(cells)
-
-    try:
-        book = fastexcel.read_excel(data)
-        names = book.sheet_names
-        names = names if sheet is None else [check_choice("sheet", str(sheet), names)]
-        tops = {name: read(name, "string", HEADER_LINES).fill_null("").rows() for name in names}
-        best = {name: max(map(score, rows), default=-1) for name, rows in tops.items()}
-        name, *rivals = (name for name in names if best[name] == max(best.values()))
-        if not tops[name]:
-            raise BellmarkError("The workbook is empty.")
-        if rivals and best[name] > 1:
-            raise BellmarkError(
-                f"The sheets {name!r} and {rivals[0]!r} both hold such a table. "
-                "Choose one with the setting sheet."
-            )
-        at = max(range(len(tops[name])), key=lambda at: _rank(tops[name][at], score))
-        texts, numbers = read(name, "string")[at + 1 :], read(name, "float")[at + 1 :]
-    except fastexcel.FastExcelError as error:
-        cause = str(error).partition("\n")[0]
-        raise BellmarkError(f"This is damaged, or not an .xlsx workbook: {cause}") from None
-    columns = [_in_full(text, number) for text, number in zip(texts, numbers, strict=True)]
-    return Cells([*tops[name][at], *[""] * len(columns)][: len(columns)], columns, at + 2)
-
-
-def _in_full(text: pl.Series, number: pl.Series) -> pl.Series:
-    """A workbook's numbers come as text with only nine decimals, so restore the rest."""
-    text = text.cast(pl.String)
-    cut = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-    return number.cast(pl.String).zip_with(cut, text)
+    texts = read_sheet(data, sheet, lambda texts: max(map(score, top(texts))))
+    at, header = max(enumerate(top(texts)), key=lambda row: _rank(row[1], score))
+    return Cells(list(header), texts[at + 1 :].get_columns(), at + 2)

@@ -8,22 +8,27 @@ import polars as pl
 from bellmark.core.arrays import Array, Indices
 from bellmark.core.errors import BellmarkError
 from bellmark.model.labels import Labels
-from bellmark.sources.table_files import GUARDED
 
 SAMPLE = 1_000  # cells that show whether a column comes in long runs
+# Where a spreadsheet may see a cell begin, and what it would run there but for an apostrophe.
+CELL_START, FORMULA = "(^|;)", r"('*(?:\s*[=+\-@]|[\t\r]))"
+NEGATIVE_NUMBERS = r"^-\d+(\.\d+)?(,-?\d+(\.\d+)?)*$"
 
 
-def encode(columns: Sequence[pl.Series], *, guarded: bool, loosely: bool) -> tuple[Array, Indices]:
+def encode(
+    columns: Sequence[pl.Series], *, guarded: bool, loosely: bool, exact: bool = False
+) -> tuple[Array, Indices]:
     """The distinct labels of some columns, and the number of each cell, column after column.
 
     Whole numbers ascend. Other labels are text, in the order that they first appear; a blank cell
-    has the empty text.
+    has the empty text. Unless `exact`, padding goes and accents are composed.
     """
     cells = [_scalars(column) for column in columns]
     if (numbers := _whole_numbers(cells)) is not None:
         return numbers
     spellings, codes = _distinct(*(column.cast(pl.String).fill_null("") for column in cells))
-    tidy = tidied(spellings.str.replace(f"^'({GUARDED})", "${1}") if guarded else spellings)
+    tidy = _unguarded(spellings) if guarded else spellings
+    tidy = tidy if exact else tidied(tidy)
     if loosely:
         tidy = pl.DataFrame({"text": tidy, "key": loose(tidy)}).select(
             pl.col("text").first().over("key")
@@ -51,6 +56,25 @@ def combine(kind: str, fields: dict[str, tuple[Array, Indices]]) -> tuple[Labels
     example[numbers] = np.arange(len(numbers))
     columns = {name: labels[codes[example]] for name, (labels, codes) in fields.items()}
     return Labels(kind, columns), numbers
+
+
+def guarded(texts: pl.Series) -> pl.Series:
+    """An apostrophe before what a spreadsheet would run. The reader takes it off again."""
+    safe = texts.str.replace_all(CELL_START + FORMULA, "${1}'${2}")
+    return texts.zip_with(texts.str.contains(NEGATIVE_NUMBERS).fill_null(False), safe)
+
+
+def _unguarded(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all(f"{CELL_START}'{FORMULA}", "${1}${2}")
+
+
+def needs_exact_reading(labels: Labels) -> bool:
+    """Whether a forgiving reader would change one of these labels, or take two of them for one."""
+    fields = [column for column in label_columns(labels) if column.dtype == pl.String]
+    return any(
+        (tidied(texts) != texts).any() or loose(texts).n_unique() < len(texts)
+        for texts in (field.unique() for field in fields)
+    )
 
 
 def tidied(texts: pl.Series) -> pl.Series:
@@ -82,12 +106,17 @@ def label_texts(labels: Labels) -> pl.Series:
     return label_columns(labels).select(pl.concat_str(pl.all(), separator=",")).to_series()
 
 
+def is_plain(column: pl.Series) -> bool:
+    """Whether its cells can be read as text."""
+    return not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration))
+
+
 def _scalars(column: pl.Series) -> pl.Series:
     if column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**53)).all():
         return column.cast(pl.Int64)
-    if isinstance(column.dtype, pl.List | pl.Array):
+    if isinstance(column.dtype, pl.List | pl.Array) and is_plain(column.explode()):
         return column.cast(pl.List(pl.String)).list.join(",")
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if not is_plain(column):
         raise BellmarkError(f"Labels must be text or numbers, not of the type {column.dtype}.")
     column = column.fill_nan(None) if column.dtype.is_float() else column
     return column if column.dtype.is_integer() else column.cast(pl.String)

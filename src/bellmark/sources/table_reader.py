@@ -20,7 +20,7 @@ from bellmark.core.errors import BellmarkError, check_choice, suggestion
 from bellmark.model.labels import Labels
 from bellmark.sources.files import local_path, naming
 from bellmark.sources.table_files import Cells, frame_cells, read_cells
-from bellmark.sources.table_labels import combine, encode
+from bellmark.sources.table_labels import combine, encode, is_plain
 from bellmark.sources.table_numbers import parse_numbers
 
 Roles = Mapping[str, Sequence[str]]
@@ -128,17 +128,20 @@ class Table:
             raise self._refuse(at, row, "is neither true nor false.")
         return cells.is_in(spellings.filter(words.is_in(YES)).to_list()).to_numpy()
 
-    def labels(self, kind: str, *roles: str, loosely: bool = False) -> tuple[Labels, list[Indices]]:
+    def labels(
+        self, kind: str, *roles: str, loosely: bool = False, exact: bool = False
+    ) -> tuple[Labels, list[Indices]]:
         """The labels that the roles share, and for each role the number in every row.
 
-        With `loosely`, labels that differ only in letter case or in a final `.0` are one.
+        With `loosely`, labels that differ only in letter case or in a final `.0` are one. With
+        `exact`, even their padding is kept.
         """
         if len({len(self.roles[role]) for role in roles}) > 1:
             raise BellmarkError(f"{' and '.join(roles)} must have the same number of columns.")
         fields = {}
         for ats in zip(*(self.roles[role] for role in roles), strict=True):
             columns = [self.cells.columns[at] for at in ats]
-            names, codes = encode(columns, guarded=self.cells.guarded, loosely=loosely)
+            names, codes = encode(columns, guarded=self.cells.guarded, loosely=loosely, exact=exact)
             for blank in np.flatnonzero(names == "") if names.dtype == object else ():
                 column, row = divmod(int((codes == blank).argmax()), len(self))
                 raise self._refuse(ats[column], row, "is not a label.")
@@ -153,15 +156,18 @@ class Table:
 
     def _text(self, at: int) -> pl.Series:
         column = self.cells.columns[at]
-        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        if not is_plain(column):
             raise BellmarkError(f"{self.cells.header[at]!r} cannot have the type {column.dtype}.")
         return column.cast(pl.String)
 
     def _refuse(self, at: int, row: int, fault: str) -> BellmarkError:
         name, cell = self.cells.header[at], self.cells.columns[at][row]
         if cell is None or not str(cell).strip():
+            cells = (column[row] for column in self.cells.columns[:10])
+            held = ", ".join(str(other)[:20] for other in cells if other is not None)
             return BellmarkError(
-                f"{self.locate(row)}{name!r} is empty. Fill it in, or delete the row."
+                f"{self.locate(row)}{name!r} is empty. Fill it in, or delete the row, which holds "
+                f"{held!r}."
             )
         pair = ", ".join(
             f"{role} {','.join(str(self.cells.columns[x][row]) for x in self.roles[role])!r}"
@@ -186,7 +192,7 @@ def open_table(
 
     `columns` maps a role to the name of its column, or to several names for a label's fields.
     """
-    if not isinstance(columns := columns or {}, Mapping):
+    if not isinstance(columns := {} if columns is None else columns, Mapping):
         raise BellmarkError("columns must map roles to names, as in --set columns.state=NAME.")
     for role in columns:
         check_choice("setting columns:", role, roles)
@@ -218,8 +224,9 @@ def _assign(header: list[str], roles: Roles, stated: Mapping[str, Any]) -> dict[
 
     def take(role: str, names: Sequence[str]) -> list[int]:
         keys = set(map(name_key, names))
-        found = [at for at in free if header[at] in names and len(names) == 1]
-        found = found or [at for at, key in free.items() if key in keys]
+        found = [at for at, key in free.items() if key in keys]
+        if len({free[at] for at in found}) == 1:  # of `x` and `X`, take the one that was asked for
+            found = [at for at in found if header[at] in names] or found
         if len(found) > 1:
             raise BellmarkError(
                 f"The columns {header[found[0]]!r} and {header[found[1]]!r} could both be {role}. "
@@ -231,7 +238,7 @@ def _assign(header: list[str], roles: Roles, stated: Mapping[str, Any]) -> dict[
 
     assigned: dict[str, list[int]] = {}
     for role, names in stated.items():
-        for name in [names] if names in header else _listed(names):
+        for name in [names] if isinstance(names, str) and names in header else _listed(names):
             if not (found := take(role, [name])):
                 hint = suggestion(name, (header[at] for at in free))
                 raise BellmarkError(f"columns.{role}: there is no spare column {name!r}. {hint}")

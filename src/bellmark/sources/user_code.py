@@ -54,13 +54,14 @@ def describe_failure(error: BaseException) -> str:
 
 
 def _function(module: types.ModuleType, name: str) -> Callable[..., Any]:
-    function = getattr(module, name, None)
-    if callable(function):
-        return function
+    """With no name, it is `build`, or else the file's only function."""
     own = [
         key
         for key, value in vars(module).items()
         if isinstance(value, types.FunctionType) and value.__module__ == module.__name__
     ]
+    function = getattr(module, name or (own[0] if len(own) == 1 else "build"), None)
+    if callable(function):
+        return function
     fault = f"There is no function {name!r}." if name else "Name a function, as FILE.py:FUNCTION."
     raise BellmarkError(f"{fault} {suggestion(name, own) if own else 'The file defines none.'}")

@@ -15,12 +15,13 @@ from bellmark.model.mdp import MDP
 from bellmark.model.restate import restate
 from bellmark.model.shaping import shape
 from bellmark.sources.arrays import from_arrays
-from bellmark.sources.files import TABLE_SUFFIXES, local_path
-from bellmark.sources.grid import read_grid
+from bellmark.sources.files import TABLE_SUFFIXES, local_path, naming
+from bellmark.sources.grid import read_grid, stated_in
 from bellmark.sources.npz import read_npz
 from bellmark.sources.user_code import running
 from bellmark.worlds.catalog import WORLDS
 from bellmark.worlds.settings import QUESTION, check_settings, dotted, keyword_defaults, nested
+from bellmark.worlds.world import grid_settings
 
 GRID_SUFFIXES = (".toml", ".txt", ".map", "")
 _CODE = re.compile(r"(.+\.py)(?::(.*))?", re.IGNORECASE)
@@ -47,6 +48,21 @@ def load(problem: object, /, **settings: Any) -> MDP | BlackBox:
     if name is None and not dotted(settings):
         return built
     return replace(built, name=name or built.name, settings={**built.settings, **dotted(settings)})
+
+
+def default_settings(problem: str) -> dict[str, Any]:
+    """By dotted key, a problem's own settings where none are given. It builds no model."""
+    if code := _CODE.fullmatch(problem):
+        with running(local_path(code[1]), code[2] or "") as function:
+            defaults = keyword_defaults(function)
+        return {key: x for key, x in defaults.items() if x is not inspect.Parameter.empty}
+    if problem in WORLDS:
+        return WORLDS[problem].settings
+    path = local_path(problem)
+    if path.suffix.lower() in GRID_SUFFIXES and not problem.startswith("gym:"):
+        with naming(path):
+            return grid_settings(stated_in(path))
+    return {}
 
 
 def names_code(problem: str) -> bool:

@@ -25,14 +25,19 @@ class World:
         """The world's own settings, by dotted key, with their defaults."""
         if self.function is not None:
             return keyword_defaults(self.function)
-        stated = dotted(keyword_defaults(from_grid) | parse_grid(str(self.toml)))
-        return {key: value for key, value in stated.items() if key not in ("map", *QUESTION)}
+        return grid_settings(parse_grid(str(self.toml)))
 
     def build(self, settings: Mapping[str, Any]) -> MDP | Continuous:
         check_settings(settings, keyword_defaults(self.function or from_grid))
         if self.function is None:
             return override_grid(parse_grid(str(self.toml)), settings)
         return self.function(**settings)
+
+
+def grid_settings(stated: Mapping[str, Any]) -> dict[str, Any]:
+    """A grid's own settings, by dotted key: those that its file states, over the defaults."""
+    settings = dotted({**keyword_defaults(from_grid), **stated})
+    return {key: value for key, value in settings.items() if key not in ("map", *QUESTION)}
 
 
 DECLARED: list[World] = []
