@@ -41,9 +41,10 @@ def make_arm(
     checkpoints: int | None = None,
     until_optimal: bool = False,
 ) -> Arm:
-    if checkpoints is None:
-        checkpoints = schedule.affordable(truths[0], plan, seeds) if truths else schedule.SAMPLED
-    points = schedule.evenly(plan.budget.amount, checkpoints)
+    if checkpoints is None and truths:
+        points = schedule.by_default(truths[0], plan, seeds)
+    else:
+        points = schedule.evenly(plan.budget.amount, checkpoints or schedule.SAMPLED)
     if not until_optimal:
         return Arm(plan, truths, points)
     if not truths or not math.isfinite(truths[0].optimum["return"]):

@@ -3,12 +3,13 @@
 import math
 
 from bellmark.core.errors import check_count
+from bellmark.experiments.limits import MOST_CHECKPOINTS
 from bellmark.experiments.yardsticks import Yardsticks, is_family
 from bellmark.learning.budget import Budget
 from bellmark.learning.plan import Plan
 
 FEWEST, MOST = 4, 40
-MOST_POINTS = 100_000_000  # numbers kept for the curves of one arm
+EARLY = 8  # of the MOST
 SAMPLED = 10  # checkpoints of a black box
 SCORING_SHARE = 0.06  # of the cost of training
 # Costs, in steps of training.
@@ -17,9 +18,8 @@ PER_PAIR, PER_OUTCOME, PER_POLICY, PER_CALL = 0.5, 4, 100, 10_000
 STOP_RESOLUTION = 0.005
 
 
-def check_asked(count: object, numbers_each: int) -> int:
-    """A count of checkpoints that the user chose, where each keeps `numbers_each` numbers."""
-    return check_count("checkpoints", count, 1, max(min(MOST_POINTS // numbers_each, 10_000), 1))
+def check_asked(count: object) -> int | None:
+    return None if count is None else check_count("checkpoints", count, 1, MOST_CHECKPOINTS)
 
 
 def evenly(amount: int, count: int) -> tuple[int, ...]:
@@ -27,7 +27,16 @@ def evenly(amount: int, count: int) -> tuple[int, ...]:
     return tuple(sorted({-(-amount * at // count) for at in range(1, count + 1)}))
 
 
-def affordable(truth: Yardsticks, plan: Plan, seeds: int) -> int:
+def by_default(truth: Yardsticks, plan: Plan, seeds: int) -> tuple[int, ...]:
+    """The default budget is ample, and learning may be over by the first of its even points."""
+    count, amount = _affordable(truth, plan, seeds), plan.budget.amount
+    if count < MOST or not plan.budget.is_default:
+        return evenly(amount, count)
+    even = evenly(amount, MOST - EARLY)
+    return tuple(sorted({*even, *(-(-even[0] // 2**at) for at in range(1, EARLY + 1))}))
+
+
+def _affordable(truth: Yardsticks, plan: Plan, seeds: int) -> int:
     """How many checkpoints can be scored for a small share of what training costs."""
     mdp, budget = truth.mdp, plan.budget
     cost = PER_POLICY + PER_PAIR * mdp.n_pairs + PER_OUTCOME * mdp.n_outcomes

@@ -1,6 +1,6 @@
 """The arms that are to run on one problem, and their counterparts on fresh seeds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from bellmark.experiments.subject import Subject, make_subject
 from bellmark.experiments.summary import summarise
 from bellmark.experiments.yardsticks import is_family, measure_all
 from bellmark.learning.learner import Learner
-from bellmark.learning.plan import plan_training
+from bellmark.learning.plan import Plan, plan_training
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
 
@@ -28,15 +28,12 @@ class Design:
 
 def design_for(
     problem: MDP | BlackBox,
-    learners: Sequence[Learner],
-    training: Mapping[str, Any],
+    plans: Sequence[Plan],
     seeds: int,
     checkpoints: int | None,
     until_optimal: bool,
     baseline: object,
 ) -> Design:
-    """`training` holds the keywords of `plan_training`."""
-    plans = [plan_training(problem, learner, **training) for learner in learners]
     truths = measure_all(plans[0], seeds)
     arms = [make_arm(plan, truths, seeds, checkpoints, until_optimal) for plan in plans]
     return Design(make_subject(problem, plans[0], truths, baseline), arms, seeds)

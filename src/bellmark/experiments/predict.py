@@ -11,6 +11,7 @@ from bellmark.core.plain import plain
 from bellmark.core.statistics import Stat, approximate_mean
 from bellmark.core.viewable import Viewable
 from bellmark.experiments import checkpoints as schedule
+from bellmark.experiments.limits import check_memory
 from bellmark.experiments.setup import Setup
 from bellmark.experiments.subject import describe_problem
 from bellmark.experiments.sweep import Learners, listed, sweep_predictors
@@ -24,6 +25,7 @@ from bellmark.model.structure import reachable
 from bellmark.planning.evaluate import Evaluation, evaluate
 
 MOST_ESTIMATES = 20_000_000  # held at once for the default curve: seeds x checkpoints x states
+COPIES = 3  # of one arm's estimates, while their errors are worked out
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -101,19 +103,21 @@ def predict(
 ) -> Prediction:
     """Estimate the values of `policy`, in any form that `evaluate` takes, with each predictor."""
     seeds = check_count("seeds", seeds, 1, MOST_SEEDS)
+    learners, count = listed(learners, sweep_predictors), schedule.check_asked(checkpoints)
     exact = evaluate(mdp, policy, tolerance=1e-9)
     if mdp.reward_spread:
         raise BellmarkError("Prediction needs one set of exact values, and a family has many.")
+    estimates = seeds * exact.values.size
+    count = count or min(max(MOST_ESTIMATES // estimates, 1), schedule.MOST)
+    held = 8 * (estimates * (len(learners) + COPIES * count) + len(learners) * seeds * count)
+    check_memory(held, "The estimates", "seeds, arms or checkpoints")
     plans = [
         plan_training(mdp, each, episodes=episodes, steps=steps, seed=seed, policy=exact.policy)
-        for each in listed(learners, sweep_predictors)
+        for each in learners
     ]
     truth, reached = _truth(exact)
-    if checkpoints is None:
-        checkpoints = min(max(MOST_ESTIMATES // (seeds * len(truth)), 1), schedule.MOST)
-    count = schedule.check_asked(checkpoints, seeds * len(truth))
     arms = [_arm(plan, truth, reached, count, seeds, threads) for plan in plans]
-    return Prediction(exact=exact, reached=reached, seed=seed, arms=tuple(arms))
+    return Prediction(exact=exact, reached=reached, seed=plans[0].task.seed, arms=tuple(arms))
 
 
 def _truth(exact: Evaluation) -> tuple[Floats, Mask]:

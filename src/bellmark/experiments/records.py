@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,15 @@ class Records:
     @classmethod
     def join(cls, parts: Sequence["Records"]) -> "Records":
         return cls(*(_joined([vars(part)[group] for part in parts]) for group in vars(parts[0])))
+
+
+class Piece(NamedTuple):
+    """Some seeds of a job, which is an arm or a winner run again."""
+
+    job: str
+    numbers: range
+    records: Records
+    seconds: float
 
 
 def _joined(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:

@@ -1,28 +1,64 @@
 """Sending seeds to other processes and machines, through any `concurrent.futures` executor."""
 
 import functools
+import importlib
+import itertools
 import pickle
 import sys
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeAlias
 
-import bellmark
 from bellmark.core.errors import BellmarkError
-from bellmark.core.progress import note
+from bellmark.core.progress import note, progress
 from bellmark.experiments.arm import Arm, run_seeds
-from bellmark.experiments.fingerprints import users_classes
-from bellmark.experiments.records import Records
+from bellmark.experiments.fingerprints import DRAWING, users_classes, version_changes, versions
+from bellmark.experiments.records import Piece, Records
 from bellmark.learning.plan import plan_training
 
 CONNECT_SECONDS = 10
+MOST_IN_FLIGHT = 1024
+
+Pending: TypeAlias = Future[tuple[Records, float]]
 
 
 class Workers(NamedTuple):
     executor: Executor
-    share: Callable[[bytes], Any] = bytes  # makes one argument of what many tasks need
+    share: Callable[[bytes], object] = bytes  # makes one argument of what many tasks need
+
+    def train(
+        self, jobs: Mapping[str, Arm], wanted: Sequence[tuple[str, range]]
+    ) -> Generator[Piece, None, None]:
+        """The `wanted` seeds of the jobs, in the order in which they finish."""
+        queue, running = self._submitted(jobs, wanted), dict[Pending, tuple[str, range]]()
+        done = 0
+        try:
+            with _losing_workers(), progress("Training on workers", len(wanted)) as report:
+                while done < len(wanted):
+                    running.update(itertools.islice(queue, MOST_IN_FLIGHT - len(running)))
+                    finished = wait(running, 0.2, FIRST_COMPLETED).done
+                    for future in sorted(finished, key=_failed):  # keep what can be kept
+                        yield Piece(*running.pop(future), *future.result())
+                        done += 1
+                    report(done)
+        finally:
+            for future in running:
+                future.cancel()
+
+    def _submitted(
+        self, jobs: Mapping[str, Arm], wanted: Sequence[tuple[str, range]]
+    ) -> Iterator[tuple[Pending, tuple[str, range]]]:
+        problems: dict[int, object] = {}
+        for job, pieces in itertools.groupby(wanted, itemgetter(0)):
+            arm = jobs[job]
+            if id(arm.truths) not in problems:
+                problems[id(arm.truths)] = self.share(_packed((arm.plan.problem, arm.truths)))
+            task: Any = versions([arm.plan]), problems[id(arm.truths)], _packed_learner(arm)
+            for _, numbers in pieces:
+                yield self.executor.submit(run_piece, *task, numbers), (job, numbers)
 
 
 @contextmanager
@@ -32,6 +68,8 @@ def workers_of(executor: Executor | None, cluster: str | None) -> Iterator[Worke
         raise BellmarkError("Give an executor or a cluster's address, not both.")
     if cluster is not None:
         with _connected(cluster) as client:
+            # Dask can make a task's result again when a worker dies, but not what is scattered.
+            # Tasks are impure so that two runs never share a key, nor cancel each other's work.
             share = functools.partial(client.submit, bytes, pure=False)
             yield Workers(client.get_executor(pure=False), share)
     elif executor is None or isinstance(executor, Executor):
@@ -62,11 +100,25 @@ def _connected(address: str) -> Any:
     return client
 
 
-def pack_problem(arm: Arm) -> bytes:
-    return _packed((arm.plan.problem, arm.truths))
+def _failed(future: Pending) -> bool:
+    return future.cancelled() or future.exception() is not None
 
 
-def pack_learner(arm: Arm) -> bytes:
+@contextmanager
+def _losing_workers() -> Iterator[None]:
+    try:
+        yield
+    except BellmarkError:
+        raise
+    except Exception as error:  # each kind of executor has its own ways to lose a worker
+        cause = ": ".join(filter(None, [type(error).__name__, str(error).rstrip(".")]))
+        raise BellmarkError(
+            f"A worker failed, or could not be reached: {cause}. Check that each is running, with "
+            "Bellmark and enough memory. With --out, the same command resumes."
+        ) from error
+
+
+def _packed_learner(arm: Arm) -> bytes:
     """A class from `file.py:Class` travels whole, since the workers may not have that file."""
     import cloudpickle
 
@@ -79,19 +131,22 @@ def pack_learner(arm: Arm) -> bytes:
 
 
 def run_piece(
-    version: str, problem: bytes, learner: bytes, numbers: range
+    needed: Mapping[str, str], problem: bytes, learner: bytes, numbers: range
 ) -> tuple[Records, float]:
     """What a worker runs, on one thread. The bytes are from the process that started the run."""
-    if version != bellmark.__version__:
+    for name, own, theirs in version_changes(needed, _installed(needed)):
         raise BellmarkError(
-            f"A worker has Bellmark {bellmark.__version__}, and this process has {version}. "
-            "Install the same version on both."
+            f"A worker has {name} {theirs}, and this process has {own}. Install the same on both."
         )
     began = time.perf_counter()
     mdp, truths = _unpacked(problem)
     rule, keywords, *marks = pickle.loads(learner)
     arm = Arm(plan_training(mdp, rule, **keywords), truths, *marks)
     return run_seeds(arm, numbers, threads=1, description=""), time.perf_counter() - began
+
+
+def _installed(names: Iterable[str]) -> dict[str, str]:
+    return {name: importlib.import_module(name).__version__ for name in names if name in DRAWING}
 
 
 _unpacked = functools.lru_cache(maxsize=1)(pickle.loads)

@@ -291,10 +291,12 @@ class RunResult(Viewable):
         import polars as pl
 
         frames, each = [], len(self.arms) // len(self.subjects)
+        taken = {"arm", "problem", "learner", "seed"}.union(*tables)
         for number, (arm, columns) in enumerate(zip(self.arms, tables, strict=True)):
             seeds = np.repeat(np.arange(arm.seeds), columns["steps"].size // arm.seeds)
             problem = {"problem": number // each} if len(self.subjects) > 1 else {}
-            names = {"arm": number, **problem, "learner": arm.learner, **arm.settings}
+            settings = {"setting." * (key in taken) + key: x for key, x in arm.settings.items()}
+            names = {"arm": number, **problem, "learner": arm.learner, **settings}
             flat = {name: column.ravel() for name, column in columns.items()}
             frames.append(pl.DataFrame(names | {"seed": seeds} | flat, nan_to_null=True))
         return pl.concat(frames, how="diagonal_relaxed")

@@ -1,22 +1,27 @@
 """`run`: train learners over many seeds, score them against the optimum, and give verdicts."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias, cast
 
-from bellmark.core.errors import BellmarkError, check_count
+from bellmark.core.errors import BellmarkError, check_count, check_flag
 from bellmark.experiments import verdicts
 from bellmark.experiments.advice import MOST_CONFIRMING, with_advice
-from bellmark.experiments.checkpoints import check_asked
+from bellmark.experiments.checkpoints import MOST, check_asked
 from bellmark.experiments.design import Design, confirmation, design_for, fresh_arms
 from bellmark.experiments.fingerprints import versions
+from bellmark.experiments.limits import check_arm_count, check_memory, check_run, model_bytes
 from bellmark.experiments.notes import comparison_notes, problem_notes
 from bellmark.experiments.remote import workers_of
 from bellmark.experiments.results import ArmResult, RunResult, Winner
-from bellmark.experiments.sweep import Learners, check_arm_count, listed
+from bellmark.experiments.sweep import Learners, listed
 from bellmark.experiments.trainer import Trainer
+from bellmark.learning.learner import Learner
+from bellmark.learning.plan import Plan, plan_training
 from bellmark.learning.train import MOST_SEEDS
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
@@ -24,6 +29,8 @@ from bellmark.sources.files import FilePath
 
 if TYPE_CHECKING:
     from bellmark.experiments.storage.directory import Directory
+
+MOST_THREADS = 4096
 
 Problems: TypeAlias = MDP | BlackBox | Sequence[MDP | BlackBox]
 
@@ -56,26 +63,26 @@ def run(
     address of a Dask `cluster`, does the training in place of this process's threads.
     """
     began, seeds = time.perf_counter(), check_count("seeds", seeds, 1, MOST_SEEDS)
-    problems, learners = _listed_problems(problem, advise), listed(learners)
-    check_arm_count(len(problems) * len(learners))
-    training = {"episodes": episodes, "steps": steps, "seed": seed}
-    points = None if checkpoints is None else check_asked(checkpoints, seeds)
-    designs = [
-        design_for(each, learners, training, seeds, points, until_optimal, baseline)
-        for each in problems
-    ]
-    plans = [arm.plan for design in designs for arm in design.arms]
-    if advise and not all(plan.tabular for plan in plans):
+    until_optimal, advise = check_flag("until_optimal", until_optimal), check_flag("advise", advise)
+    threads = None if threads is None else check_count("threads", threads, 1, MOST_THREADS)
+    problems, points = _listed_problems(problem, advise), check_asked(checkpoints)
+    planned = partial(plan_training, episodes=episodes, steps=steps, seed=seed)
+    plans = _plans(problems, listed(learners), planned, seeds, points)
+    if advise and not all(plan.tabular for plan in plans[0]):
         raise BellmarkError(
             "Advice searches the settings of tabular learners only. With features, sweep the "
             "settings yourself, as in --alpha 0.0003,0.001,0.003."
         )
-    with workers_of(executor, cluster) as workers:
-        directory = _directory(out, designs, versions(plans))
+    designs = [
+        design_for(each, own, seeds, points, until_optimal, baseline)
+        for each, own in zip(problems, plans, strict=True)
+    ]
+    used = versions([plan for own in plans for plan in own])
+    with workers_of(executor, cluster) as workers, _directory(out, designs, used) as directory:
         result = directory.finished_run(designs) if directory else None
         if result is None:
             trainer = Trainer(threads, workers, directory)
-            result = _judged(designs, trainer, versions(plans))
+            result = _judged(designs, trainer, used)
             result = replace(result, seconds=time.perf_counter() - began + trainer.resumed_seconds)
             if directory:
                 directory.finish(result)
@@ -84,12 +91,12 @@ def run(
         if not (result.advice or result.no_advice):
             result = with_advice(result, designs[0], Trainer(threads, workers))
             if directory:
-                directory.write_manifest(result)
+                directory.add_advice(result)
     return result
 
 
-def _listed_problems(problem: Problems, advise: bool) -> list[Any]:
-    problems = list(problem) if isinstance(problem, list | tuple) else [problem]
+def _listed_problems(problem: Problems, advise: bool) -> list[MDP | BlackBox]:
+    problems = [*problem] if isinstance(problem, list | tuple) else [cast(MDP, problem)]
     if not problems:
         raise BellmarkError("The list of problems is empty. Give at least one.")
     if advise and len(problems) > 1:
@@ -97,14 +104,34 @@ def _listed_problems(problem: Problems, advise: bool) -> list[Any]:
     return problems
 
 
+def _plans(
+    problems: Sequence[MDP | BlackBox],
+    learners: Sequence[Learner],
+    planned: Callable[[MDP | BlackBox, Learner], Plan],
+    seeds: int,
+    checkpoints: int | None,
+) -> list[list[Plan]]:
+    """Those of each problem, unless the run is too large."""
+    check_arm_count(len(problems) * len(learners))
+    firsts = [planned(problem, learners[0]) for problem in problems]
+    check_run(firsts, len(learners), seeds, checkpoints or MOST)
+    if unrolled := [plan for plan, each in zip(firsts, problems, strict=True) if each.horizon]:
+        size = sum(model_bytes(plan.problem) for plan in unrolled)
+        check_memory(len(learners) * size, "Each arm's copy of the problem", "arms")
+    return [
+        [first, *(planned(problem, learner) for learner in learners[1:])]
+        for problem, first in zip(problems, firsts, strict=True)
+    ]
+
+
 def _directory(
     out: FilePath | None, designs: Sequence[Design], used: dict[str, str]
-) -> "Directory | None":
+) -> AbstractContextManager["Directory | None"]:
     if out is None:
-        return None
-    from bellmark.experiments.storage.directory import Directory
+        return nullcontext()
+    from bellmark.experiments.storage.directory import claimed
 
-    return Directory.claim(out, designs, used)
+    return claimed(out, designs, used)
 
 
 def _judged(designs: Sequence[Design], trainer: Trainer, used: dict[str, str]) -> RunResult:

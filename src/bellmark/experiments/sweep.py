@@ -7,10 +7,9 @@ from typing import Any, TypeAlias
 
 from bellmark.approx.learners import WITH_FEATURES
 from bellmark.core.errors import BellmarkError
+from bellmark.experiments.limits import MOST_ARMS, check_arm_count
 from bellmark.learning.learner import Learner
 from bellmark.learning.registry import make_learner, make_predictor
-
-MOST_ARMS = 10_000
 
 Learners: TypeAlias = Learner | str | Sequence[Learner | str]
 
@@ -52,18 +51,12 @@ def _options(make: Callable[..., Learner], name: str, choices: Mapping[str, obje
     return list(make(name, {}).options())
 
 
-def check_arm_count(count: int) -> None:
-    if count > MOST_ARMS:
-        raise BellmarkError(
-            f"This sweep has {count:,} arms, and the limit is {MOST_ARMS:,}. Give fewer values."
-        )
-
-
 def listed(learners: Learners, named: Callable[[str], list[Learner]] = sweep) -> list[Learner]:
     """One or more learners, or their names, as a list of learners."""
     given: list[Any] = list(learners) if isinstance(learners, list | tuple) else [learners]
     if not given:
         raise BellmarkError("The list of learners is empty. Give at least one.")
+    check_arm_count(len(given))
     return [
         learner for item in given for learner in (named(item) if isinstance(item, str) else [item])
     ]
@@ -81,8 +74,12 @@ def _choices(key: str, given: object) -> list[object]:
     values: list[object]
     if isinstance(given, str):
         values = [part.strip() for part in given.split(",")]
+    elif isinstance(given, Iterable) and getattr(given, "ndim", 1):
+        values = list(itertools.islice(given, MOST_ARMS + 1))
     else:
-        values = list(given) if isinstance(given, Iterable) else [given]
-    if not values or "" in values:
+        values = [given]
+    if len(values) > MOST_ARMS:
+        raise BellmarkError(f"{key} has over {MOST_ARMS:,} values, the limit of a sweep.")
+    if not values or any(isinstance(value, str) and not value for value in values):
         raise BellmarkError(f"{key} has an empty value in {given!r}. Write a list as 0,0.1,0.5.")
     return values

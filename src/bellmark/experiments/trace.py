@@ -1,10 +1,9 @@
 """`trace`: one seed of a run, step by step, with the arithmetic of every update."""
 
-import functools
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import islice, pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,8 +12,9 @@ from bellmark.core.errors import BellmarkError, check_count
 from bellmark.core.plain import plain
 from bellmark.core.progress import progress
 from bellmark.core.viewable import Viewable
+from bellmark.experiments.arithmetic import Update, label_texts, lines_of, updates_of
 from bellmark.experiments.setup import Setup
-from bellmark.learning.journal import ALONG_TRACE, CHANGES_Q, CRITIC, FORMS, PLANNED
+from bellmark.learning.journal import CHANGES_Q
 from bellmark.learning.learner import Learner
 from bellmark.learning.plan import Plan, plan_training
 from bellmark.learning.train import MOST_SEEDS
@@ -26,20 +26,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 MOST_STEPS, MOST_UPDATES = 2_000_000, 5_000_000
-_NEGATIVE_OPERAND = re.compile(r"(?<=[-+×] )(-[^ )]+)")
-
-
-class Update(NamedTuple):
-    """One change to one of the learner's tables."""
-
-    entry: str  # as `Q(0,1; right)`
-    rule: str  # in symbols
-    arithmetic: str  # the same, with its numbers filled in
-    old: float
-    new: float
-
-    def __str__(self) -> str:
-        return f"{self.entry} ← {self.arithmetic} = {_written(self.new)}"
+CHUNK = 50_000  # updates written out between looks at the progress bar
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -86,46 +73,33 @@ class Trace(Viewable):
 
     def described(self, first: int = 0, end: int | None = None) -> Iterator[Update]:
         """The updates `first` to `end`, counted from 0 over all steps."""
-        problem = self.plan.problem
-        states, actions = functools.cache(problem.states.text), problem.actions.texts()
-        for form, state, action, old, new, *numbers in self.entries[first:end].tolist():
-            place = states(state) + f"; {actions[action]}" * (form != CRITIC)
-            rule, arithmetic = _filled_in(form, problem.gamma, old, new, *numbers)
-            yield Update(f"{FORMS[form].table}({place})", rule, arithmetic, old, new)
+        entries = self.entries[first:end]
+        for at in range(0, len(entries), CHUNK):
+            yield from updates_of(entries[at : at + CHUNK], self.plan.problem)
 
     def rows(self, most: int | None = None) -> Iterator[dict[str, Any]]:
         """Each step in the user's labels, with its updates."""
-        problem, written = self.plan.problem, 0
-        updates = self.described(0, self._written_by(len(self.moves[:most])))
-        states, actions = functools.cache(problem.states.text), problem.actions.texts()
-        steps = zip(self.moves[:most].tolist(), self.episodes[:most].tolist(), strict=True)
-        for step, (move, episode) in enumerate(steps, 1):
-            state, action, reward, after, terminated, entries, explored, ended = move
-            yield {
-                "step": step,
-                "episode": episode,
-                "state": states(state),
-                "action": actions[action],
-                "explored": explored,
-                "reward": reward,
-                "next_state": states(after),
-                "terminated": bool(terminated),
-                "truncated": ended and not terminated,
-                "updates": [next(updates) for _ in range(entries - written)],
-            }
-            written = entries
+        columns = self._columns(most)
+        updates = self.described(0, self._written_by(len(columns["step"])))
+        counts = np.diff(self.moves["entries"][:most], prepend=0).tolist()
+        for count, *cells in zip(counts, *map(np.ndarray.tolist, columns.values()), strict=True):
+            yield dict(zip(columns, cells, strict=True), updates=list(islice(updates, count)))
 
     def table(self) -> "pl.DataFrame":
         """A row for each step. `updates` has a line for each change that the step led to."""
         import polars as pl
 
-        def lines(report: Callable[[float], None]) -> Iterator[dict[str, Any]]:
-            for row in self.rows():
-                report(row["step"])
-                yield row | {"updates": "\n".join(map(str, row["updates"]))}
-
-        with progress("Writing out the updates", len(self)) as report:
-            return pl.DataFrame(lines(report))
+        lines: list[str] = []
+        with progress("Writing out the updates", len(self.entries)) as report:
+            for at in range(0, len(self.entries), CHUNK):
+                lines += lines_of(self.entries[at : at + CHUNK], self.plan.problem)
+                report(at)
+        ends = pairwise([0, *self.moves["entries"].tolist()])
+        columns = {
+            name: column.tolist() if column.dtype == object else column
+            for name, column in self._columns(None).items()
+        }
+        return pl.DataFrame(columns | {"updates": ["\n".join(lines[a:b]) for a, b in ends]})
 
     def to_dict(self) -> dict[str, Any]:
         steps = [
@@ -134,6 +108,21 @@ class Trace(Viewable):
         ]
         seed = {"seed": self.plan.task.seed, "number": self.number, "complete": self.complete}
         return plain(Setup.of(self.plan).to_dict() | seed | {"steps": steps})
+
+    def _columns(self, most: int | None) -> dict[str, Array]:
+        moves, problem = self.moves[:most], self.plan.problem
+        terminated = moves["terminated"].astype(bool)
+        return {
+            "step": np.arange(1, len(moves) + 1),
+            "episode": self.episodes[:most],
+            "state": label_texts(problem.states, moves["state"]),
+            "action": label_texts(problem.actions, moves["action"]),
+            "explored": moves["explored"],
+            "reward": moves["reward"],
+            "next_state": label_texts(problem.states, moves["next_state"]),
+            "terminated": terminated,
+            "truncated": moves["ended"] & ~terminated,
+        }
 
     def _written_by(self, step: int) -> int:
         return int(self.moves["entries"][step - 1]) if step else 0
@@ -186,20 +175,3 @@ def _replayed(first_q: Floats, entries: Array) -> Floats:
     changed, at = np.unique(places, return_index=True)
     q.ravel()[changed] = latest["new"][at]
     return q
-
-
-def _filled_in(form: int, gamma: float, old: float, new: float, *by: float) -> tuple[str, str]:
-    """The rule in symbols and in numbers. A target that was built in one step is spelled out."""
-    (a, b, c, reward, future), target = by, ("return", _written(by[1]))
-    aimed = reward + gamma * future
-    if form in (ALONG_TRACE, PLANNED) or aimed == b:
-        target = "r + γ × next", f"{_written(reward)} + {_written(gamma)} × {_written(future)}"
-    numbers = {"old": old, "new": new, "a": a, "b": b, "c": c, "base": round(aimed - b, 12)}
-    written = {name: _written(value) for name, value in numbers.items()}
-    arithmetic = FORMS[form].numbers.format(target=target[1], **written)
-    return FORMS[form].symbols.format(target=target[0]), _NEGATIVE_OPERAND.sub(r"(\1)", arithmetic)
-
-
-@functools.lru_cache(4096)
-def _written(value: float) -> str:
-    return f"{value:z.6g}"

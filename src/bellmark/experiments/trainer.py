@@ -3,18 +3,16 @@
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
-import bellmark
-from bellmark.core.errors import BellmarkError, check_count
-from bellmark.core.progress import progress
 from bellmark.core.threads import cores
-from bellmark.experiments import remote
 from bellmark.experiments.arm import Arm, run_seeds
-from bellmark.experiments.records import Records
+from bellmark.experiments.records import Piece, Records
+from bellmark.experiments.remote import Workers
 from bellmark.learning.loop import LANES
 from bellmark.model.black_box import BlackBox
 
@@ -23,55 +21,53 @@ if TYPE_CHECKING:
 
 PIECE_STEPS = 50_000_000  # about a second of one thread's work
 FEWEST_PIECES = 16  # for workers to share
-MOST_IN_FLIGHT = 1024
-
-
-class Piece(NamedTuple):
-    job: str
-    numbers: range
-    records: Records
-    seconds: float
 
 
 @dataclass
 class Trainer:
     threads: int | None = None
-    workers: remote.Workers | None = None
+    workers: Workers | None = None
     directory: "Directory | None" = None
     resumed_seconds: float = field(default=0.0, init=False)  # that earlier attempts had spent
 
     def train(self, jobs: Mapping[str, Arm], seeds: int) -> Iterator[tuple[str, Records, float]]:
         """Each job's name, records and seconds, as it is completed."""
-        stored = {job: self.directory.pieces(job) if self.directory else {} for job in jobs}
+        stored = {job: self.directory.stored_seeds(job) if self.directory else [] for job in jobs}
         wanted = [
             (job, numbers)
             for job, arm in jobs.items()
             for numbers in _missing(seeds, stored[job], self._piece_size(arm, seeds, len(jobs)))
         ]
-        fresh = self._on_workers(jobs, wanted) if self.workers else self._here(jobs, wanted, seeds)
+        fresh = (
+            self.workers.train(jobs, wanted) if self.workers else self._here(jobs, wanted, seeds)
+        )
         gathered: dict[str, list[Piece]] = defaultdict(list)
-        for piece in itertools.chain(self._resumed(stored), map(self._kept, fresh)):
-            gathered[piece.job].append(piece)
-            if sum(len(each.numbers) for each in gathered[piece.job]) == seeds:
-                whole = sorted(gathered.pop(piece.job), key=lambda each: each.numbers.start)
-                records = Records.join([each.records for each in whole])
-                yield piece.job, records, sum(each.seconds for each in whole)
+        left = dict.fromkeys(jobs, seeds)
+        with closing(fresh):  # so that workers are told to stop before their client is closed
+            for piece in itertools.chain(self._resumed(stored), map(self._kept, fresh)):
+                gathered[piece.job].append(piece)
+                left[piece.job] -= len(piece.numbers)
+                if not left[piece.job]:
+                    whole = sorted(gathered.pop(piece.job), key=lambda each: each.numbers.start)
+                    records = Records.join([each.records for each in whole])
+                    yield piece.job, records, sum(each.seconds for each in whole)
 
     def records(self, jobs: Mapping[str, Arm], seeds: int) -> list[Records]:
         """In the order of the jobs."""
         done = {job: records for job, records, _ in self.train(jobs, seeds)}
         return [done[job] for job in jobs]
 
-    def _resumed(self, stored: Mapping[str, Mapping[range, Any]]) -> Iterator[Piece]:
-        for job, pieces in stored.items():
-            for numbers, read in pieces.items():
-                records, seconds = read()
-                self.resumed_seconds += seconds
-                yield Piece(job, numbers, records, seconds)
+    def _resumed(self, stored: Mapping[str, list[range]]) -> Iterator[Piece]:
+        for job, ranges in stored.items():
+            for numbers in ranges:
+                assert self.directory is not None
+                piece = self.directory.read_piece(job, numbers)
+                self.resumed_seconds += piece.seconds
+                yield piece
 
     def _kept(self, piece: Piece) -> Piece:
         if self.directory:
-            self.directory.save_piece(*piece)
+            self.directory.save_piece(piece)
         return piece
 
     def _piece_size(self, arm: Arm, seeds: int, jobs: int) -> int:
@@ -79,7 +75,7 @@ class Trainer:
         if not (self.workers or self.directory):
             return seeds
         plan = arm.plan
-        threads = cores() if self.threads is None else check_count("threads", self.threads, 1, 4096)
+        threads = self.threads or cores()
         if not (plan.tabular or self.workers):
             return threads
         if isinstance(plan.problem, BlackBox) or not plan.tabular:
@@ -94,60 +90,22 @@ class Trainer:
 
     def _here(
         self, jobs: Mapping[str, Arm], wanted: list[tuple[str, range]], seeds: int
-    ) -> Iterator[Piece]:
-        for job, numbers in wanted:
-            title = f"Training {job.replace('-', ' ')}" if len(jobs) > 1 else "Training"
-            title += f", seeds {numbers.start:,} to {numbers[-1]:,}" * (len(numbers) < seeds)
-            began = time.perf_counter()
-            records = run_seeds(jobs[job], numbers, self.threads, title)
-            yield Piece(job, numbers, records, time.perf_counter() - began)
-
-    def _on_workers(
-        self, jobs: Mapping[str, Arm], wanted: list[tuple[str, range]]
-    ) -> Iterator[Piece]:
-        assert self.workers is not None
-        (executor, share), queue = self.workers, iter(wanted)
-        by_problem = {id(arm.truths): arm for arm in jobs.values()}
-        problems = {key: share(remote.pack_problem(arm)) for key, arm in by_problem.items()}
-        running: dict[Future[Any], tuple[str, range]] = {}
-        done = 0
-        try:
-            with progress("Training on workers", len(wanted)) as report:
-                while done < len(wanted):
-                    for job, numbers in itertools.islice(queue, MOST_IN_FLIGHT - len(running)):
-                        packed = problems[id(jobs[job].truths)], remote.pack_learner(jobs[job])
-                        task = remote.run_piece, bellmark.__version__, *packed, numbers
-                        running[executor.submit(*task)] = job, numbers
-                    finished = wait(running, 0.2, FIRST_COMPLETED).done
-                    for future in sorted(finished, key=_failed):  # keep what can be kept
-                        yield Piece(*running.pop(future), *_result(future))
-                        done += 1
-                    report(done)
-        finally:
-            for future in running:
-                future.cancel()
+    ) -> Generator[Piece, None, None]:
+        for job, pieces in itertools.groupby(wanted, itemgetter(0)):
+            # A plan keeps its tables for sampling. Those of a copy go when the job is done.
+            arm = replace(jobs[job], plan=replace(jobs[job].plan))
+            for _, numbers in pieces:
+                title = f"Training {job.replace('-', ' ')}" if len(jobs) > 1 else "Training"
+                title += f", seeds {numbers.start:,} to {numbers[-1]:,}" * (len(numbers) < seeds)
+                began = time.perf_counter()
+                records = run_seeds(arm, numbers, self.threads, title)
+                yield Piece(job, numbers, records, time.perf_counter() - began)
 
 
-def _missing(seeds: int, stored: Mapping[range, Any], size: int) -> Iterator[range]:
+def _missing(seeds: int, stored: list[range], size: int) -> Iterator[range]:
     """The seeds that the `stored` pieces, which are in order, leave out; in pieces of `size`."""
     begin = 0
     for numbers in [*stored, range(seeds, seeds)]:
         for first in range(begin, numbers.start, size):
             yield range(first, min(first + size, numbers.start))
         begin = numbers.stop
-
-
-def _failed(future: Future[Any]) -> bool:
-    return future.cancelled() or future.exception() is not None
-
-
-def _result(future: Future[Any]) -> tuple[Records, float]:
-    try:
-        return future.result()
-    except BellmarkError:
-        raise
-    except Exception as error:  # each kind of executor has its own ways to lose a worker
-        raise BellmarkError(
-            f"A worker failed: {type(error).__name__}: {error}. Check that each has Bellmark and "
-            "enough memory. With --out, the same command resumes."
-        ) from error

@@ -1,29 +1,49 @@
 """`compare`: verdicts on scores from anywhere, be they Bellmark's arms or plain arrays."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bellmark.core.arrays import Floats
 from bellmark.core.errors import BellmarkError
 from bellmark.experiments.comparison.comparison import Comparison, compare_tables
 from bellmark.experiments.diagnosis.evidence import comparable_returns
+from bellmark.experiments.limits import check_arm_count
 from bellmark.experiments.notes import comparison_notes
 from bellmark.experiments.results import ArmResult, RunResult
 from bellmark.experiments.setup import arm_names
 
 
-def compare(*scores: Any, low: Any = None, high: Any = None) -> Comparison:
+def compare(
+    *scores: Any,
+    low: ArrayLike | None = None,
+    high: ArrayLike | None = None,
+    columns: Mapping[str, object] | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+) -> Comparison:
     """Compare learners: `compare(a, b)`, or `compare({"mine": a, "theirs": b})`.
 
     Each is a score for every independent run, as (runs,) or (runs, problems), or an arm of a run,
     or a whole run. `low` and `high`, a number or one for each problem, are the scores that
     normalise to 0 and 1, such as those of the random policy and the optimum.
+
+    A file or a frame may hold all the scores: a column for each learner, or the columns `learner`
+    and `score`, and optionally `problem` and `seed`. `columns`, `sheet` and `decimal` say how to
+    read it, as in `from_table`.
     """
     if len(scores) == 1 and isinstance(scores[0], RunResult) and scores[0].across_problems:
         return scores[0].across_problems
+    if len(scores) == 1 and _is_table(scores[0]):
+        from bellmark.experiments.comparison.score_table import read_scores
+
+        reading = {"columns": columns, "sheet": sheet, "decimal": decimal}
+        scores = (read_scores(scores[0], reading),)
     named, notes = _named(scores)
+    check_arm_count(len(named))
     tables = [_checked(name, given) for name, given in named.items()]
     if len(problems := {table.shape[1] for table in tables}) > 1:
         counts = " and ".join(map(str, sorted(problems)))
@@ -33,6 +53,10 @@ def compare(*scores: Any, low: Any = None, high: Any = None) -> Comparison:
     if low is not None or high is not None:
         tables = _normalised(tables, low, high)
     return compare_tables(list(named), tables, notes)
+
+
+def _is_table(given: object) -> bool:
+    return isinstance(given, str | os.PathLike) or hasattr(given, "columns")
 
 
 def _named(given: Sequence[Any]) -> tuple[dict[str, Any], list[str]]:
@@ -70,7 +94,7 @@ def _named(given: Sequence[Any]) -> tuple[dict[str, Any], list[str]]:
 def _checked(name: str, given: Any) -> Floats:
     try:
         table = np.array(given, float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise BellmarkError(f"The scores of {name} are not an array of numbers.") from None
     if table.ndim not in (1, 2) or not table.size:
         raise BellmarkError(
@@ -88,10 +112,12 @@ def _checked(name: str, given: Any) -> Floats:
 def _normalised(tables: Sequence[Floats], low: Any, high: Any) -> list[Floats]:
     try:
         ends = [np.broadcast_to(np.array(end, float), tables[0].shape[1]) for end in (low, high)]
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         ends = [np.full(1, np.nan)] * 2
     if not (np.isfinite(ends).all() and (ends[0] < ends[1]).all()):
         raise BellmarkError(
             "Give both low and high, each a number or one for every problem, with low below high."
         )
-    return [(table - ends[0]) / (ends[1] - ends[0]) for table in tables]
+    with np.errstate(over="ignore", invalid="ignore"):
+        scaled = [(table - ends[0]) / (ends[1] - ends[0]) for table in tables]
+    return [_checked("the normalised scores", table) for table in scaled]

@@ -1,4 +1,4 @@
-"""The findings that only a learner with features can have. Each explains away some others."""
+"""The findings that only a learner with features can have."""
 
 import numpy as np
 
@@ -59,10 +59,3 @@ def needs_chance(evidence: Evidence) -> Finding | None:
         state=evidence.state(state),
         probabilities=taken,
     )
-
-
-# What is no news beside each of these.
-EXPLAINED = {
-    "diverged": ("local-optimum", "still-improving", "noisy-values", "exploration-premium"),
-    "needs-chance": ("never-finishes", "local-optimum", "still-improving", "noisy-values"),
-}

@@ -131,15 +131,17 @@ def _way_out(evidence: Evidence, tried: float) -> str:
         return "Add transitions from that state, or go over them more often with --steps."
     settings = evidence.settings
     if not evidence.arm.plan.tabular:
-        more = "a larger --epsilon" if "epsilon" in settings else "--with entropy=0.01"
-        return (
-            f"Explore more ({more}). If features=one-hot does better, the features are too coarse."
-        )
+        more = "Train for longer"
+        if evidence.can_explore_more:
+            more = "Explore more (a larger --epsilon)"
+        elif "epsilon" not in settings:
+            more = "Explore more (--with entropy=0.01)"
+        return f"{more}. If features=one-hot does better, the features are too coarse."
     if "initial_q" not in settings:
         change = "Lower --alpha, so that the policy commits later."
     elif "sarsa" in evidence.arm.plan.learner.name and isinstance(settings.get("epsilon"), float):
         change = "SARSA's values include its exploring. Let that fade: --epsilon linear:1:0."
-    elif tried > 0.75:
+    elif tried > 0.75 or not evidence.can_explore_more:
         change = (
             "Word of the prize spreads too slowly: try --initial-q optimistic, or more training."
         )

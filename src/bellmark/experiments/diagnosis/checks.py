@@ -1,4 +1,7 @@
-"""The findings about one arm. A check is a function from evidence to a finding, or None."""
+"""The findings about one arm. A check is a function from evidence to a finding, or None.
+
+To add one, write it here and list it in `CHECKS`. Reports, pages and stored runs need no change.
+"""
 
 from collections.abc import Iterable
 
@@ -8,7 +11,7 @@ from bellmark.core.arrays import Mask
 from bellmark.core.finding import Finding
 from bellmark.core.statistics import approximate_mean, share
 from bellmark.experiments.comparison.difference import Difference
-from bellmark.experiments.diagnosis.approximation import EXPLAINED, diverged, needs_chance
+from bellmark.experiments.diagnosis.approximation import diverged, needs_chance
 from bellmark.experiments.diagnosis.causes import cause
 from bellmark.experiments.diagnosis.evidence import MATERIAL, Evidence, finding, short
 from bellmark.experiments.yardsticks import is_family
@@ -109,7 +112,8 @@ def untried_hazard(evidence: Evidence) -> Finding | None:
         # Nothing is lost yet, so it ranks below any loss that is worth a word.
         min(risk.max(), MATERIAL * evidence.scale),
         message,
-        "Do not trust Q off the learned route. To correct it, explore more: a larger --epsilon.",
+        "Do not trust Q off the learned route. To correct it, "
+        + ("use a larger --epsilon." if evidence.can_explore_more else "train for longer."),
         state=evidence.state(state),
         action=evidence.action(action),
         learned_value=held,
@@ -259,3 +263,8 @@ CHECKS = (
     untried_hazard,
     too_few_seeds,
 )
+# What is no news beside each of these.
+EXPLAINED = {
+    "diverged": ("local-optimum", "still-improving", "noisy-values", "exploration-premium"),
+    "needs-chance": ("never-finishes", "local-optimum", "still-improving", "noisy-values"),
+}

@@ -36,6 +36,11 @@ class Evidence:
     def settings(self) -> dict[str, Any]:
         return self.arm.plan.learner.settings()
 
+    @property
+    def can_explore_more(self) -> bool:
+        """Whether a larger epsilon is there to be had."""
+        return self.settings.get("epsilon", 1) != 1
+
     @cached_property
     def returns(self) -> Floats:
         return comparable_returns([self.records])[0]
@@ -84,7 +89,7 @@ def return_scale(subject: Subject, returns: Floats) -> float:
 
 def finding(code: str, stake: float, message: str, remedy: str, **evidence: Any) -> Finding:
     """`stake` is the mean return over all seeds that the finding is about, which ranks it."""
-    stated = {"return_at_stake": float(stake)} | evidence
+    stated = {"return_at_stake": 0.0 if np.isnan(stake) else float(stake)} | evidence
     return Finding(code=code, message=message, evidence=stated, remedy=remedy)
 
 

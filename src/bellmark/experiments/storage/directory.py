@@ -1,200 +1,180 @@
 """The directory of a stored run: claiming it, keeping finished work, and completing it."""
 
-import json
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from bellmark.core.errors import BellmarkError
-from bellmark.core.plain import plain
 from bellmark.core.progress import note
 from bellmark.experiments.design import Design
-from bellmark.experiments.fingerprints import learner_fingerprint
-from bellmark.experiments.records import Records
+from bellmark.experiments.records import Piece
 from bellmark.experiments.results import RunResult
-from bellmark.experiments.setup import Setup
-from bellmark.experiments.storage.files import (
-    FORMAT,
-    MANIFEST,
-    VERSION,
-    durably,
-    read_manifest,
-    reading,
-)
-from bellmark.experiments.storage.pieces import read_piece, write_piece
+from bellmark.experiments.storage import files, pieces
+from bellmark.experiments.storage.identity import difference, experiment_entry
 from bellmark.experiments.storage.reading import open_run
 from bellmark.experiments.storage.writing import result_entry, result_tables
 from bellmark.sources.files import FilePath, local_path
 
-PIECES = "pieces"
-_PIECE = re.compile(r"(.+)\.(\d+)-(\d+)\.parquet")
+PIECES, LOCK = "pieces", ".bellmark.lock"
 _SCRATCH = re.compile(r"\.[0-9a-f]{32}\.(json|parquet)")  # left by a kill in mid-write
+_UNSEEN = (LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep")  # in an "empty" directory
+
+
+@contextmanager
+def claimed(
+    out: FilePath, designs: Sequence[Design], versions: Mapping[str, str]
+) -> Iterator["Directory"]:
+    """A new or empty directory, or one that holds this very experiment. Others are refused.
+
+    An unfinished run is locked to one process. A finished one is only read, and needs no lock.
+    """
+    path = local_path(out)
+    manifest = {"format": files.FORMAT, "format_version": files.VERSION, "versions": dict(versions)}
+    manifest |= {"experiment": experiment_entry(designs), "sha256": {}, "result": None}
+    with ExitStack() as stack:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            stored = _stored(path, manifest)
+            if not (stored and stored["result"]):
+                stack.enter_context(_locked(path))
+                stored = _stored(path, manifest)  # whoever had the lock may have changed it
+            if stored is None:
+                files.write_manifest(path, manifest)
+            directory = Directory(path, stored or manifest)
+        except OSError as error:
+            cause = "that is a file" if isinstance(error, FileExistsError) else error.strerror
+            raise BellmarkError(f"Cannot store a run in {out}: {cause}.") from None
+        try:
+            yield directory
+        except KeyboardInterrupt:
+            note(f"Stopped. What was finished is kept in {out}, and the same command resumes.")
+            raise
+    directory.tidy()
 
 
 class Directory:
     def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
-        self.path, self._manifest = path, manifest
+        self._path, self._manifest = path, manifest
         self._stamp: object = None  # of the manifest, when it was last found to be ours
-        self._pieces: dict[str, dict[range, Path]] = {}
-        for file in (path / PIECES).glob("*.parquet"):
-            if named := _PIECE.fullmatch(file.name):
-                self._pieces.setdefault(named[1], {})[range(int(named[2]), int(named[3]))] = file
-
-    @classmethod
-    def claim(
-        cls, out: FilePath, designs: Sequence[Design], versions: Mapping[str, str]
-    ) -> "Directory":
-        """A new or empty directory, or one that holds this very experiment. Others are refused."""
-        path, experiment = local_path(out), _experiment(designs)
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            held = [file.name for file in path.iterdir() if not _SCRATCH.fullmatch(file.name)]
-        except OSError as error:
-            raise BellmarkError(f"Cannot store a run in {out}: {error.strerror}.") from None
-        if not held:
-            header = {"format": FORMAT, "format_version": VERSION, "versions": dict(versions)}
-            directory = cls(path, header | {"experiment": experiment, "result": None})
-            directory.write_manifest(None)
-            return directory
-        if MANIFEST not in held:
-            raise BellmarkError(
-                f"{out} holds other files, such as {min(held)}, and is left as it is. Give a new "
-                "or empty directory."
-            )
-        manifest = read_manifest(path)
-        with reading(path):
-            _check_same(out, manifest, experiment, versions)
-        return cls(path, manifest)
+        self._pieces: dict[str, list[range]] = {}
+        if manifest["result"] is None:
+            (path / PIECES).mkdir(exist_ok=True)
+            self._pieces = pieces.stored_pieces(path / PIECES)
 
     def finished_run(self, designs: Sequence[Design]) -> RunResult | None:
         """The stored result, with the live problems and arms of `designs` put back."""
         if self._manifest["result"] is None:
             if self._pieces:
-                note(f"Resuming the run in {self.path}.")
+                note(f"Resuming the run in {self._path}.")
             return None
-        note(f"{self.path} already holds this run, so nothing is trained again.")
-        stored = open_run(self.path)
-        self._tidy()
+        stored = open_run(self._path)
+        note(f"{self._path} already holds this run, so nothing is trained again.")
         live = [(arm, design.subject) for design in designs for arm in design.arms]
-        arms = [
-            replace(kept, arm=arm, subject=subject)
-            for kept, (arm, subject) in zip(stored.arms, live, strict=True)
-        ]
+        with files.reading(self._path):
+            arms = [
+                replace(kept, arm=arm, subject=subject)
+                for kept, (arm, subject) in zip(stored.arms, live, strict=True)
+            ]
         return replace(stored, subjects=tuple(each.subject for each in designs), arms=tuple(arms))
 
-    def pieces(self, job: str) -> dict[range, Callable[[], tuple[Records, float]]]:
-        """A reader for each stored range of a job's seeds, in order and with no overlap."""
-        found: dict[range, Callable[[], tuple[Records, float]]] = {}
-        stop = 0
-        for numbers, file in sorted(self._pieces.get(job, {}).items(), key=lambda p: p[0].start):
-            if numbers.start >= stop:
-                found[numbers], stop = partial(read_piece, file), numbers.stop
-        return found
+    def stored_seeds(self, job: str) -> list[range]:
+        return self._pieces.get(job, [])
 
-    def save_piece(self, job: str, numbers: range, records: Records, seconds: float) -> None:
-        self._check_still_ours()
-        name = f"{job}.{numbers.start}-{numbers.stop}.parquet"
-        write_piece(self.path / PIECES / name, records, seconds)
+    def read_piece(self, job: str, numbers: range) -> Piece:
+        return pieces.read_piece(self._path / PIECES, job, numbers)
+
+    def save_piece(self, piece: Piece) -> None:
+        with self._writing():
+            pieces.write_piece(self._path / PIECES, piece)
 
     def finish(self, result: RunResult) -> None:
-        """The manifest comes last, and the pieces go only once it is there."""
-        self._check_still_ours()
-        for name, table in result_tables(result):
-            with durably(self.path / name) as file:
-                table.write_parquet(file)
-        self.write_manifest(result)
-        self._tidy()
-        note(f"Stored the run in {self.path}.")
+        """The manifest comes last, and the pieces stay until it is there."""
+        with self._writing():
+            sums = {
+                name: files.write_table(self._path / name, table)
+                for name, table in result_tables(result)
+            }
+            self._write_result(result, sums)
+        note(f"Stored the run in {self._path}.")
 
-    def write_manifest(self, result: RunResult | None) -> None:
-        manifest = self._manifest | {"result": result and result_entry(result)}
-        with durably(self.path / MANIFEST) as file:
-            file.write(json.dumps(manifest, indent=1, allow_nan=False).encode())
+    def add_advice(self, result: RunResult) -> None:
+        """The run itself is safe, so a failure here does not keep the advice from the user."""
+        try:
+            self._check_still_ours()
+            self._write_result(result, self._manifest["sha256"])
+        except BellmarkError as error:
+            note(f"{error} The advice is not stored.")
+
+    def tidy(self) -> None:
+        """Remove what only an unfinished run needs, as far as the directory allows."""
+        shutil.rmtree(self._path / PIECES, ignore_errors=True)
+        with suppress(OSError):
+            for file in self._path.iterdir():
+                if file.name == LOCK or _SCRATCH.fullmatch(file.name):
+                    file.unlink()
+
+    def _write_result(self, result: RunResult, sums: dict[str, str]) -> None:
+        entry = result_entry(result)
+        sums = sums | {"result": files.entry_checksum(entry)}
+        self._manifest |= {"sha256": sums, "result": entry}
+        files.write_manifest(self._path, self._manifest)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        self._check_still_ours()
+        try:
+            yield
+        except BellmarkError as error:
+            raise BellmarkError(
+                f"{error} What was stored before is kept. Mend that, or move {self._path} to "
+                "another disk, and the same command resumes."
+            ) from None
 
     def _check_still_ours(self) -> None:
-        """Another run may have been begun here since, if the directory was emptied meanwhile."""
-        stamp = _stamp(self.path / MANIFEST)
-        if (
-            stamp != self._stamp
-            and read_manifest(self.path)["experiment"] != self._manifest["experiment"]
-        ):
-            raise BellmarkError(f"Another run has taken over {self.path}, so this one stops.")
+        """No lock keeps a directory from being deleted, and another run from being begun there."""
+        try:
+            stamp = (self._path / files.MANIFEST).stat().st_mtime_ns
+        except OSError:
+            raise BellmarkError(f"The run in {self._path} was moved or deleted.") from None
+        if stamp != self._stamp and difference(files.read_manifest(self._path), self._manifest):
+            raise BellmarkError(f"Another run has taken over {self._path}.")
         self._stamp = stamp
 
-    def _tidy(self) -> None:
-        shutil.rmtree(self.path / PIECES, ignore_errors=True)
-        for file in self.path.iterdir():
-            if _SCRATCH.fullmatch(file.name):
-                file.unlink(missing_ok=True)
 
-
-def _stamp(file: Path) -> object:
-    return file.is_file() and file.stat().st_mtime_ns
-
-
-def _experiment(designs: Sequence[Design]) -> dict[str, Any]:
-    """All that decides the results. A black box shows a change in what its random policy earns."""
-    problems = [
-        {
-            "name": subject.name,
-            "settings": subject.settings,
-            "fingerprint": subject.fingerprint,
-            "baseline": subject.baseline and f"{subject.baseline['return']:.7g}",
-            "random_return": None if subject.optimum else subject.random["return"],
-        }
-        for subject in (design.subject for design in designs)
-    ]
-    arms = [
-        {key: value for key, value in Setup.of(arm.plan).to_dict().items() if key != "defaults"}
-        | {"checkpoints": len(arm.checkpoints), "until_optimal": bool(arm.stop_checks)}
-        | {"code": learner_fingerprint(arm.plan)}
-        for design in designs
-        for arm in design.arms
-    ]
-    seeds = {"seeds": designs[0].seeds, "seed": designs[0].seed}
-    return plain(seeds | {"problems": problems, "arms": arms})
-
-
-def _check_same(
-    out: FilePath, manifest: Mapping[str, Any], experiment: Any, versions: Mapping[str, str]
-) -> None:
-    there = manifest["experiment"]
-    differences = list(_differences(there, experiment, ""))
-    if not any(_differences(_unnamed(there), _unnamed(experiment), "")):
-        differences = []
-    if manifest["result"] is None:  # another release may draw other numbers
-        differences += [
-            f"it was begun with {name} {manifest['versions'].get(name)}, not {versions.get(name)}"
-            for name in ("bellmark", "gymnasium")
-            if manifest["versions"].get(name) != versions.get(name)
-        ]
-    if differences:
+def _stored(path: Path, wanted: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The manifest of the same run, or None for an empty directory."""
+    names = [file.name for file in path.iterdir()]
+    if not (held := [name for name in names if not (name in _UNSEEN or _SCRATCH.fullmatch(name))]):
+        return None
+    if files.MANIFEST not in held:
         raise BellmarkError(
-            f"{out} holds another run, and is left as it is: {differences[0]}. Give a new "
-            "directory, or repeat the command that made it."
+            f"{path} holds other files, such as {min(held)}, and is left as it is. Give a new or "
+            "empty directory."
         )
+    manifest = files.read_manifest(path)
+    with files.reading(path):
+        if cause := difference(manifest, wanted):
+            raise BellmarkError(
+                f"{path} holds another run, and is left as it is: {cause}. Give a new directory, "
+                "or repeat the command that made it."
+            )
+    return manifest
 
 
-def _unnamed(experiment: Mapping[str, Any]) -> dict[str, Any]:
-    """A problem is known by its fingerprint, by whatever path or settings it was reached."""
-    problems = [each | {"name": None, "settings": None} for each in experiment["problems"]]
-    return {**experiment, "problems": problems}
-
-
-def _differences(there: Any, here: Any, where: str) -> Iterator[str]:
-    if isinstance(there, dict) and isinstance(here, dict):
-        for key in here | there:
-            yield from _differences(there.get(key), here.get(key), f"{where}.{key}".lstrip("."))
-    elif isinstance(there, list) and isinstance(here, list):
-        if len(there) != len(here):
-            yield f"the number of {where} is {len(there):,} there and {len(here):,} here"
-        for at, pair in enumerate(zip(there, here, strict=False)):
-            yield from _differences(*pair, f"{where}[{at}]")
-    elif there != here and where.endswith((".fingerprint", ".random_return", ".code")):
-        yield f"the {'code or data of a learner' if 'arms' in where else 'problem'} has changed"
-    elif there != here:
-        yield f"{where} is {there} there and {here} here"
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """The system drops the lock with its process, so a kill leaves none behind."""
+    lock = FileLock(path / LOCK)
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        note(f"Another process is at work in {path}. Waiting for it to end.")
+        held = lock.acquire()
+    with held:
+        yield

@@ -1,11 +1,12 @@
 """The names and the version of the format, and careful reading and writing of its files."""
 
+import hashlib
+import io
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import polars as pl
 
@@ -17,59 +18,74 @@ VERSION = 1  # every later release must still read every earlier version
 MANIFEST = "manifest.json"
 SEEDS, CHECKPOINTS = "seeds.parquet", "checkpoints.parquet"
 POLICIES, TABLES = "policies.parquet", "tables.parquet"
+STATES, ACTIONS, MAP = "states-{}.parquet", "actions-{}.parquet", "map-{}.parquet"  # of a problem
 
 
-def states_file(problem: int) -> str:
-    return f"states-{problem}.parquet"
+def write_table(path: Path, table: pl.DataFrame) -> str:
+    """Returns the file's checksum. Parquet has none that Polars checks."""
+    written = io.BytesIO()
+    table.write_parquet(written)
+    with replacing(path) as scratch:
+        scratch.write_bytes(written.getbuffer())
+    return hashlib.sha256(written.getbuffer()).hexdigest()
 
 
-def actions_file(problem: int) -> str:
-    return f"actions-{problem}.parquet"
+def read_table(path: Path, checksum: str) -> pl.DataFrame:
+    content = path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != checksum:
+        raise ValueError(f"{path.name} has changed since it was stored")
+    return pl.read_parquet(content)
 
 
-@contextmanager
-def durably(path: Path) -> Iterator[BinaryIO]:
-    """A file that appears whole or not at all, and is on the disk before anything relies on it."""
-    try:
-        path.parent.mkdir(exist_ok=True)
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise BellmarkError(f"Cannot write {path}: {error}.") from None
+def entry_checksum(entry: object) -> str:
+    """Of what JSON holds, so that line ends and indentation may change."""
+    return hashlib.sha256(json.dumps(entry, separators=(",", ":")).encode()).hexdigest()
 
 
-@contextmanager
-def reading(path: Path, remedy: str = "Restore it from a copy, or run it again.") -> Iterator[None]:
-    """Whatever is missing or misshapen in a stored run is reported as damage."""
-    faults = OSError, LookupError, TypeError, ValueError, AttributeError, RecursionError
-    try:
-        yield
-    except (*faults, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise BellmarkError(
-            f"{path} is damaged ({type(error).__name__}: {error}). {remedy}"
-        ) from None
-
-
-def read_table(path: Path) -> pl.DataFrame:
-    with path.open("rb") as file:  # given a name, Polars would take it for a pattern or an address
-        return pl.read_parquet(file)
+def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    with replacing(folder / MANIFEST) as scratch:
+        scratch.write_bytes(json.dumps(manifest, indent=1, allow_nan=False).encode())
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError, RecursionError):
-        manifest = None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise BellmarkError(
-            f"{folder} is not a stored run: it has no readable {MANIFEST} of Bellmark's. "
-            "`bellmark run --out DIR` makes one in a new directory."
-        )
-    if (version := manifest.get("format_version")) not in range(1, VERSION + 1):
-        raise BellmarkError(
-            f"{folder} has format version {version}, and this Bellmark reads up to {VERSION}. "
-            "Upgrade Bellmark to open it."
-        )
+    with reading(folder):
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            manifest = None
+        except json.JSONDecodeError as error:
+            raise ValueError(f"{MANIFEST} is not JSON from line {error.lineno}") from None
+        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+            raise BellmarkError(
+                f"{folder} is not a stored run: there is no {MANIFEST} of Bellmark's in it. "
+                "`bellmark run --out DIR` makes one in a new directory."
+            )
+        if (version := manifest["format_version"]) > VERSION:
+            raise BellmarkError(
+                f"{folder} has format version {version}, and this Bellmark reads up to {VERSION}. "
+                "Upgrade Bellmark to open it."
+            )
+        for key in {"versions", "experiment", "sha256", "result"} - manifest.keys():
+            raise KeyError(key)
     return manifest
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    """Whatever is missing or misshapen in a stored run is reported as damage."""
+    faults = TypeError, ValueError, AttributeError, ArithmeticError, RecursionError
+    try:
+        yield
+    except FileNotFoundError as error:
+        cause = f"{Path(error.filename).name} is missing"
+    except OSError as error:
+        raise BellmarkError(f"Cannot read {error.filename or folder}: {error.strerror}.") from None
+    except KeyError as error:
+        cause = f"{MANIFEST} lacks {error}"
+    except (*faults, IndexError, pl.exceptions.PolarsError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")[:200]
+    else:
+        return
+    raise BellmarkError(
+        f"{folder} is damaged: {cause}. Restore it from a copy, or run again in a new directory."
+    )

@@ -1,31 +1,65 @@
 """Finished seeds of a run that is not yet complete. Only the release that wrote them reads them."""
 
-import json
+import re
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
-import polars as pl
+import numpy as np
 
 from bellmark.core.arrays import Array
-from bellmark.experiments.records import Records
-from bellmark.experiments.storage.files import durably, read_table, reading
+from bellmark.core.progress import note
+from bellmark.experiments.records import Piece, Records
+from bellmark.sources.files import naming, replacing
+
+_NAME = re.compile(r"(.+)\.(\d+)-(\d+)\.npz")
 
 
-def write_piece(path: Path, records: Records, seconds: float) -> None:
-    """Arrays have different numbers of rows, so each is one list, named with its shape."""
-    columns = {
-        json.dumps([group, name, array.shape]): pl.Series(array.ravel()).implode()
-        for group, arrays in vars(records).items()
-        for name, array in arrays.items()
+def write_piece(folder: Path, piece: Piece) -> None:
+    arrays: dict[str, Any] = {
+        f"{group}.{name}": array
+        for group, members in vars(piece.records).items()
+        for name, array in members.items()
     }
-    with durably(path) as file:
-        pl.DataFrame({"seconds": [seconds], **columns}).write_parquet(file)
+    with replacing(_file(folder, piece.job, piece.numbers)) as scratch:
+        np.savez(scratch, seconds=piece.seconds, **arrays)
 
 
-def read_piece(path: Path) -> tuple[Records, float]:
-    groups: dict[str, dict[str, Array]] = {}
-    with reading(path, "Delete that file, and its seeds are trained again."):
-        table = read_table(path)
-        for column in table.drop("seconds"):
-            group, name, shape = json.loads(column.name)
-            groups.setdefault(group, {})[name] = column[0].to_numpy().reshape(shape)
-        return Records(**groups), table["seconds"][0]
+def stored_pieces(folder: Path) -> dict[str, list[range]]:
+    """Each job's seeds, in order and with no overlap. A damaged piece is passed over."""
+    named = [found for file in folder.glob("*.npz") if (found := _NAME.fullmatch(file.name))]
+    stored: dict[str, list[range]] = defaultdict(list)
+    for job, start, stop in sorted((each[1], int(each[2]), int(each[3])) for each in named):
+        if not _is_whole(file := _file(folder, job, range(start, stop))):
+            note(f"{file} is damaged, so its seeds are trained again.")
+        elif not stored[job] or start >= stored[job][-1].stop:
+            stored[job].append(range(start, stop))
+    return stored
+
+
+def read_piece(folder: Path, job: str, numbers: range) -> Piece:
+    with naming(file := _file(folder, job, numbers)):
+        return Piece(job, numbers, *_contents(file))
+
+
+def _contents(file: Path) -> tuple[Records, float]:
+    groups: dict[str, dict[str, Array]] = defaultdict(dict)
+    with file.open("rb") as opened, np.load(opened) as arrays:
+        for key in arrays:
+            group, _, name = key.partition(".")
+            groups[group][name] = arrays[key]
+    seconds = float(groups.pop("seconds")[""])
+    return Records(**groups), seconds
+
+
+def _is_whole(file: Path) -> bool:
+    """A zip file has a checksum for each member, which reading checks."""
+    try:
+        _contents(file)
+    except Exception:  # damage to its directory can raise almost anything
+        return False
+    return True
+
+
+def _file(folder: Path, job: str, numbers: range) -> Path:
+    return folder / f"{job}.{numbers.start}-{numbers.stop}.npz"

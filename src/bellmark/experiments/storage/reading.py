@@ -1,9 +1,8 @@
 """`open_run`: a stored run as the result that it was. Nothing is solved, trained or executed."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -25,33 +24,45 @@ from bellmark.model.labels import Labels
 from bellmark.model.mdp import GridLayout
 from bellmark.sources.files import FilePath, local_path
 
-_NEVER_NULL = ("mean", "q25", "median", "q75", "total", "exploring")  # where null stands for NaN
+_NEVER_NULL = ("mean", "q25", "median", "q75", "total", "exploring", "greedy")  # null is NaN there
+
+Tables: TypeAlias = Callable[[str], pl.DataFrame]  # by the name of the file
 
 
 def open_run(path: FilePath) -> RunResult:
     """The result that `run(..., out=path)` stored, with the verdicts that it had then."""
     folder = local_path(path)
     manifest = files.read_manifest(folder)
-    with files.reading(folder):
-        if (entry := manifest["result"]) is None:
-            raise BellmarkError(
-                f"The run in {path} is not finished. Repeat the command that began it to resume."
-            )
-        subjects = [_subject(folder, at, each) for at, each in enumerate(entry["problems"])]
-        return RunResult(
-            subjects=tuple(subjects),
-            seed=entry["seed"],
-            arms=tuple(_arms(folder, entry["arms"], subjects)),
-            versions=_as(dict[str, str], entry["versions"]),
-            seconds=float(entry["seconds"]),
-            notes=_as(tuple[str, ...], entry["notes"]),
-            comparisons=_as(tuple[Pair, ...], entry["comparisons"]),
-            baseline_comparisons=_as(tuple[Pair, ...], entry["baseline_comparisons"]),
-            winners=_as(tuple[Winner, ...], entry["winners"]),
-            across_problems=_as(Comparison | None, entry["across_problems"]),
-            advice=_as(Advice | None, entry.get("advice")),
-            no_advice=entry.get("no_advice"),
+    if manifest["result"] is None:
+        raise BellmarkError(
+            f"The run in {path} is not finished. Repeat the command that began it to resume."
         )
+
+    def table(name: str) -> pl.DataFrame:
+        return files.read_table(folder / name, manifest["sha256"][name])
+
+    with files.reading(folder):
+        if files.entry_checksum(manifest["result"]) != manifest["sha256"]["result"]:
+            raise ValueError(f"the result in {files.MANIFEST} has changed since it was stored")
+        return _result(manifest["result"], table)
+
+
+def _result(entry: Mapping[str, Any], table: Tables) -> RunResult:
+    subjects = [_subject(table, at, each) for at, each in enumerate(entry["problems"])]
+    return RunResult(
+        subjects=tuple(subjects),
+        seed=entry["seed"],
+        arms=tuple(_arms(table, entry["arms"], subjects)),
+        versions=entry["versions"],
+        seconds=entry["seconds"],
+        notes=tuple(entry["notes"]),
+        comparisons=_as(tuple[Pair, ...], entry["comparisons"]),
+        baseline_comparisons=_as(tuple[Pair, ...], entry["baseline_comparisons"]),
+        winners=_as(tuple[Winner, ...], entry["winners"]),
+        across_problems=_as(Comparison | None, entry["across_problems"]),
+        advice=_as(Advice | None, entry.get("advice")),
+        no_advice=entry.get("no_advice"),
+    )
 
 
 def _as(kind: Any, written: Any) -> Any:
@@ -70,33 +81,36 @@ def _with_nan(written: Any) -> Any:
     }
 
 
-def _subject(folder: Path, number: int, written: Mapping[str, Any]) -> Subject:
-    states = files.read_table(folder / files.states_file(number))
+def _subject(table: Tables, number: int, written: Mapping[str, Any]) -> Subject:
+    states = table(files.STATES.format(number))
     yardsticks: dict[str, Any] = {
         name: written[name]
         and {key: float("nan" if x is None else x) for key, x in written[name].items()}
         for name in ("optimum", "random", "baseline")
     }
-    grid, values = written["grid"], states.get_column("optimal_value", default=None)
+    values = states.get_column("optimal_value", default=None)
     return Subject(
         name=written["problem"],
         n_states=written["states"] or 0,
         size=written.get("size"),
-        **{
-            name: written[name]
-            for name in ("gamma", "max_steps", "horizon", "settings", "fingerprint")
-        },
+        gamma=written["gamma"],
+        max_steps=written["max_steps"],
+        horizon=written["horizon"],
+        settings=written["settings"],
+        fingerprint=written["fingerprint"],
         defaults=frozenset(written["defaults"]),
         states=_labels("state", states),
-        actions=_labels("action", files.read_table(folder / files.actions_file(number))),
+        actions=_labels("action", table(files.ACTIONS.format(number))),
         allowed=states["allowed"].to_numpy(),
-        grid=grid
-        and GridLayout(
-            **grid | {"rows": tuple(grid["rows"])}, state_at=np.array(written["grid_states"])
-        ),
+        grid=written["map"] and _grid(written["map"], table(files.MAP.format(number))),
         optimal_values=None if values is None else values.to_numpy(),
         **yardsticks,
     )
+
+
+def _grid(written: Mapping[str, str], rows: pl.DataFrame) -> GridLayout:
+    cells, states = tuple(rows["cells"]), rows["states"].to_numpy()
+    return GridLayout(cells, states, written["arrows"], written["impassable"])
 
 
 def _labels(kind: str, table: pl.DataFrame) -> Labels:
@@ -105,10 +119,10 @@ def _labels(kind: str, table: pl.DataFrame) -> Labels:
 
 
 def _arms(
-    folder: Path, entries: Sequence[Mapping[str, Any]], subjects: Sequence[Subject]
+    table: Tables, entries: Sequence[Mapping[str, Any]], subjects: Sequence[Subject]
 ) -> Iterator[ArmResult]:
     names = files.SEEDS, files.CHECKPOINTS, files.POLICIES, files.TABLES
-    by_arm = [files.read_table(folder / name).partition_by("arm") for name in names]
+    by_arm = [table(name).partition_by("arm") for name in names]
     for written, seeds, points, policies, tables in zip(entries, *by_arm, strict=True):
         subject, count = subjects[written["problem"]], written["seeds"]
         checkpoints = _as(tuple[int, ...], written["curve"]["checkpoints"])
@@ -132,12 +146,12 @@ def _arms(
             **{name: _as(Stat | None, written.get(name)) for name in (*MEANS, *SHARES)},
             gap=_as(Gap | None, written["gap"]),
             findings=msgspec.convert(written["findings"], tuple[Finding, ...]),
-            typical_seed=range(count).index(written["typical_seed"]),
+            typical_seed=written["typical_seed"],
             q=_array(tables["q"], subject.allowed.shape),
             optimal_actions=_array(tables["optimal_actions"], subject.allowed.shape),
             visits=_array(tables["visits"], subject.allowed.shape),
             loss=_array(tables["loss"], subject.allowed.shape[:1]),
-            seconds=float(written["seconds"]),
+            seconds=written["seconds"],
         )
 
 

@@ -22,10 +22,7 @@ def result_entry(result: RunResult) -> dict[str, Any]:
         written |= {"figures": list(arm.records.figures), "curves": list(arm.records.curves)}
     for written, subject in zip(entry["problems"], result.subjects, strict=True):
         grid = subject.grid
-        written["grid"] = grid and {
-            name: getattr(grid, name) for name in ("rows", "arrows", "impassable")
-        }
-        written["grid_states"] = grid and grid.state_at
+        written["map"] = grid and {"arrows": grid.arrows, "impassable": grid.impassable}
     return plain(entry)
 
 
@@ -35,8 +32,11 @@ def result_tables(result: RunResult) -> Iterator[tuple[str, pl.DataFrame]]:
     yield files.POLICIES, _policies(result.arms)
     yield files.TABLES, _tables(result.arms)
     for number, subject in enumerate(result.subjects):
-        yield files.states_file(number), _states(subject)
-        yield files.actions_file(number), pl.DataFrame(_labels(subject.actions))
+        yield files.STATES.format(number), _states(subject)
+        yield files.ACTIONS.format(number), pl.DataFrame(_labels(subject.actions))
+        if grid := subject.grid:
+            rows = {"cells": grid.rows, "states": pl.Series(grid.state_at)}
+            yield files.MAP.format(number), pl.DataFrame(rows)
 
 
 def _policies(arms: Sequence[ArmResult]) -> pl.DataFrame:
@@ -57,7 +57,7 @@ def _policies(arms: Sequence[ArmResult]) -> pl.DataFrame:
 
 
 def _tables(arms: Sequence[ArmResult]) -> pl.DataFrame:
-    def lists(name: str, kind: Any) -> pl.Series:
+    def lists(name: str, kind: type[pl.DataType]) -> pl.Series:
         arrays: list[Array | None] = [getattr(arm, name) for arm in arms]
         flat = [None if array is None else pl.Series(array.ravel()) for array in arrays]
         return pl.Series(name, flat, pl.List(kind))
