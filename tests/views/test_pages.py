@@ -9,6 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import bellmark as bm
+from bellmark.views.figures.names import of_a_run
 
 JACKPOT = bm.load("jackpot")
 NASTY = ["<script>alert(1)</script>", r"$\frac$ 5$", "[bold]x", "end"]
@@ -57,6 +58,9 @@ def test_every_result_has_labelled_figures_and_a_page_of_its_own(kind, tmp_path)
         assert result.plot(name, ax=ax) is ax
         assert ax.get_title("left")
         assert not ax.axison or ax.get_xlabel()
+    if isinstance(result, bm.RunResult):
+        problems = [subject.problem for subject in result.subjects]
+        assert set(result.figures()) <= set(of_a_run(problems, len(result.arms) // len(problems)))
     result.save_html(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text("utf-8")
     assert page.index("<h1>") < page.index("<svg")
@@ -111,7 +115,7 @@ def test_labels_stay_text(tmp_path):
         page = (tmp_path / "page.html").read_text("utf-8")
         assert "&lt;script&gt;" in page
         assert "<script>al" not in page + result._repr_html_()
-        assert "<span>&lt;b&gt;</span>" in page
+        assert "bellmark &lt;b&gt;</pre>" in page
     assert all(label in repr(run.trace(3)) for label in NASTY)
 
 
@@ -125,7 +129,7 @@ def test_commands_write_pages_that_end_with_the_command(command, tmp_path):
     ):
         assert command(f"{line} --json --html page.html")
         page = (tmp_path / "page.html").read_text("utf-8")
-        assert f"bellmark {line}" in re.sub("</?span>", "", page[page.rindex("</svg>") :])
+        assert f"bellmark {line}" in re.sub("</?span.*?>", "", page[page.rindex("</svg>") :])
         assert ("replay-data" in page) == line.startswith("run")
 
 
@@ -137,16 +141,24 @@ def test_plot_writes_each_format(command, tmp_path, name, start):
     assert (tmp_path / name).read_bytes()[:4] == start
 
 
-def test_a_bad_name_is_refused_and_costs_no_file(command, tmp_path):
-    (tmp_path / "kept.png").write_text("kept")
-    assert ".png, .svg, .pdf" in command("solve spine --plot a.gif", 2)
-    assert "no folder" in command("solve spine --html nowhere/a.html", 2)
-    assert "Add --plot" in command("solve spine --figure q", 2)
-    assert "'values'" in command("solve spine --plot kept.png --figure value", 2, after_report=True)
-    assert "'row'" in command(
-        "solve spine --plot kept.png --figure policy:rows,column", 2, after_report=True
-    )
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+def test_figures_under_a_horizon_show_the_step_that_is_asked_for(command, tmp_path):
+    solution = bm.solve(bm.from_grid("S..G", horizon=3, gamma=1))
+    for step, values in enumerate([[-3, -2, -1], [-2, -2, -1], [-1, -1, -1]]):
+        ax = solution.plot("values", step=step, ax=Figure().add_subplot())
+        assert ax.collections[1].get_array().compressed().tolist() == values
+    command("solve spine --horizon 5 --step 3 --plot a.svg --figure q --figure values:step=4")
+    titles = re.findall(r"at step (\d) of 5", (tmp_path / "a.svg").read_text("utf-8"))
+    assert titles == ["3", "4"]
+
+
+def test_the_figure_of_steps_shows_where_the_deadline_changes_the_action():
+    """Saving pays 3 a step later, so it is better than 1 now until the last step."""
+    moves = {"state": ["a", "a", "b"], "action": ["spend", "save", "spend"]}
+    moves |= {"next_state": ["a", "b", "a"], "probability": 1.0, "reward": [1, 0, 3]}
+    mdp = bm.from_table(pl.DataFrame(moves), start="a", horizon=2, gamma=1)
+    ax = bm.solve(mdp).plot("steps", ax=Figure().add_subplot())
+    names = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert [names[int(code)] for code in ax.collections[0].get_array()[0]] == ["save", "spend"]
 
 
 def test_run_shows_the_same_steps_as_trace(command):

@@ -1,26 +1,27 @@
 """`bellmark export`."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Option
+from typing import TYPE_CHECKING, Annotated
 
 from bellmark.cli import options
+from bellmark.cli.destinations import PROBLEM_SUFFIXES, output_file
 from bellmark.core.errors import BellmarkError
 from bellmark.core.progress import note
+
+if TYPE_CHECKING:
+    from bellmark.model.black_box import BlackBox
+    from bellmark.model.mdp import MDP
 
 
 @options.options_of(options.load_problem, "mdp")
 def export(
-    mdp: Any,
-    out: Annotated[
-        Path,
-        Option(metavar="FILE", help="A table (.csv, .tsv, .parquet, .xlsx), or arrays (.npz)."),
-    ],
+    mdp: "MDP | BlackBox",
+    out: Annotated[Path, output_file("A table of transitions, or arrays.", PROBLEM_SUFFIXES)],
 ) -> None:
     """Write a problem's transitions to a file that loads again."""
-    if hasattr(mdp, "why_no_model"):
+    from bellmark.model.black_box import BlackBox
+
+    if isinstance(mdp, BlackBox):
         raise BellmarkError(f"There are no transitions to export. {mdp.why_no_model}")
-    options.check_out(out, mdp.name)
     mdp.save(out)
     note(f"Wrote {mdp.n_states:,} states and {mdp.n_outcomes:,} transitions to {out}.")

@@ -1,77 +1,41 @@
-"""The `bellmark` command. Commands import the library only when they run, so help is quick."""
+"""The `bellmark` command as a process: its streams, Ctrl-C, and its exit status."""
 
 import atexit
+import errno
 import gc
-import io
 import sys
-from typing import Annotated
 
-import typer
+from bellmark.cli.interrupts import ending_on_ctrl_c
 
-import bellmark
-from bellmark.cli.audit import audit
-from bellmark.cli.evaluate import evaluate
-from bellmark.cli.export import export
-from bellmark.cli.lab import lab
-from bellmark.cli.listing import list_all
-from bellmark.cli.offline import offline
-from bellmark.cli.report import report
-from bellmark.cli.run import run
-from bellmark.cli.solve import solve
-from bellmark.core.errors import BellmarkError
-
-BAD_INPUT, INTERRUPTED = 2, 130
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in solve, evaluate, run, report, audit, offline, lab, export:
-    app.command()(command)
-app.command("list")(list_all)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"bellmark {bellmark.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _bellmark(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Solve decision problems exactly, and score learners against the optimum.
-
-    Start with `bellmark solve jackpot`, then `bellmark run jackpot`.
-    """
+BAD_INPUT = 2
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run one command, and exit with its status."""
-    if arguments is None:
+    """Run one command, and exit with its status. With no `arguments`, the process is ours."""
+    if arguments is not None:
+        _run(arguments, arguments)
+        return
+    with ending_on_ctrl_c():
         # Numba's import makes many lasting objects, and collecting them, then or at exit, is slow.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every encoding has arrows
-    try:
-        app(arguments, prog_name="bellmark", obj=sys.argv[1:] if arguments is None else arguments)
-    except BellmarkError as error:
-        from bellmark.views.text import printable
+        _run(None, sys.argv[1:])
 
-        print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
-        sys.exit(BAD_INPUT)
-    except SystemError as error:  # Numba's name for a Ctrl-C that lands as a kernel returns
-        cause: BaseException = error
-        while cause.__cause__ is not None:
-            cause = cause.__cause__
-        if not isinstance(cause, KeyboardInterrupt):
+
+def _run(arguments: list[str] | None, words: list[str]) -> None:
+    from bellmark.cli.app import app
+    from bellmark.cli.output import prepare_streams, print_error
+    from bellmark.core.errors import BellmarkError
+
+    prepare_streams()
+    try:
+        app(arguments, prog_name="bellmark", obj=words)
+    except BellmarkError as error:
+        print_error(error)
+    except MemoryError:
+        print_error("There is not enough memory. Use a smaller problem, or fewer seeds or arms.")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
-        sys.exit(INTERRUPTED)
+        print_error(f"Cannot write: {error.strerror}. Make room on the disk, and run it again.")
+    sys.exit(BAD_INPUT)

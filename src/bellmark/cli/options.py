@@ -4,13 +4,17 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import bellmark
 from bellmark.core.errors import BellmarkError
 from bellmark.core.typed import from_typed
+
+if TYPE_CHECKING:
+    from bellmark.model.black_box import BlackBox
+    from bellmark.model.mdp import MDP
 
 Command = Callable[..., None]
 
@@ -83,7 +87,7 @@ def load_problem(
     start: Starts = None,
     terminal: Terminals = None,
     settings: Settings = None,
-) -> Any:
+) -> "MDP | BlackBox":
     named = {"gamma": gamma, "max_steps": max_steps, "horizon": horizon}
     states = {"goal": goal or None, "start": start or None, "terminal": terminal or None}
     typed = {key: from_typed(text) for key, text in pairs("--set", settings).items()}

@@ -1,23 +1,69 @@
 """Where results go: to standard output as a report or as JSON, and to files."""
 
+import errno
+import io
 import json
+import logging
+import os
+import sys
 from collections.abc import Sized
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from typer import Exit
 
+from bellmark.core.errors import BellmarkError
 from bellmark.core.plain import plain
 from bellmark.core.progress import note
+from bellmark.views.characters import STAND_IN, printable_lines
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 FOUND_SOMETHING = 1
+CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # Windows gives the second
+
+
+def prepare_streams() -> None:
+    """Not every encoding has arrows, and a note may quote a label with escape codes in it."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=STAND_IN)
+    logging.getLogger("bellmark").addFilter(_make_printable)
+
+
+def _make_printable(record: logging.LogRecord) -> bool:
+    record.msg = printable_lines(record.msg)
+    return True
+
+
+def print_text(text: str) -> None:
+    """A reader that has had enough, as `head` has, is no fault: the files are still written."""
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        _discard(sys.stdout)
+        if error.errno not in CLOSED_PIPE:
+            raise BellmarkError(f"Cannot write to standard output: {error.strerror}.") from None
+
+
+def print_error(message: object) -> None:
+    try:
+        print(f"Error: {printable_lines(message)}", file=sys.stderr, flush=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Send what is left nowhere, or else Python would try it again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def print_json(result: object) -> None:
-    print(json.dumps(plain(result), indent=2, allow_nan=False))
+    print_text(json.dumps(plain(result), indent=2, allow_nan=False))
 
 
-def print_report(*parts: Any) -> None:
+def print_report(*parts: "RenderableType | None") -> None:
     from rich.console import Console
 
     from bellmark.views.text import WIDTH, as_text, sections
@@ -25,7 +71,7 @@ def print_report(*parts: Any) -> None:
     if (console := Console(width=WIDTH)).is_terminal:
         console.print(sections(*parts))
     else:
-        print(as_text(sections(*parts)))
+        print_text(as_text(sections(*parts)))
 
 
 def exit_if_strict(strict: bool, findings: Sized) -> None:

@@ -22,7 +22,7 @@ from bellmark.learning.registry import LEARNERS
 from bellmark.model.mdp import MDP
 from bellmark.model.unrolling import unrolled
 from bellmark.planning.iterates import iterates
-from bellmark.views.pages.page import fragment
+from bellmark.views.pages.document import fragment
 from bellmark.views.pages.scene import numbers, scene_data, trace_data
 from bellmark.views.planning import headline
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import mimetypes
 import socket
 import threading
 import webbrowser
@@ -27,6 +28,8 @@ from bellmark.lab.requests import MOST_BYTES, Question
 from bellmark.lab.shelf import Shelf
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8765
+# Windows takes these from its registry, where they are often wrong, and then no script runs.
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
     "img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
@@ -54,13 +57,12 @@ def listen(port: int | None) -> socket.socket:
     try:
         return socket.create_server((LOOPBACK, wanted))
     except OSError as error:
-        if error.errno != errno.EADDRINUSE:
-            raise BellmarkError(f"Cannot open port {wanted}: {error.strerror}.") from None
         if port is not None:
+            cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
             raise BellmarkError(
-                f"Port {port} is in use. Choose another with --port, or leave that out."
+                f"Cannot open port {port}: {cause}. Choose another with --port, or leave that out."
             ) from None
-    note(f"Port {wanted} is in use, so the lab takes another.")
+    note(f"Port {wanted} is not free, so the lab takes another.")
     return listen(0)
 
 
@@ -78,6 +80,8 @@ def make_server(shelf: Shelf) -> uvicorn.Server:
         except (msgspec.DecodeError, RecursionError, ClientDisconnect) as error:
             return _json({"error": f"The lab cannot read this view: {error}."})
 
+    for suffix, kind in TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app = Starlette(
         routes=[
             Route("/api/start", start),

@@ -4,8 +4,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from bellmark.experiments.results import Confirmation, RunResult
+from bellmark.views.characters import printable
 from bellmark.views.stats import interval
-from bellmark.views.text import counted, heading, line, number, printable, settings_text
+from bellmark.views.text import counted, heading, line, number, settings_text
 
 
 def advice_report(result: RunResult) -> RenderableType | None:

@@ -12,7 +12,7 @@ from bellmark.views.curve import sparkline
 from bellmark.views.stats import stat_column
 from bellmark.views.text import Cell, faint, heading, line, number, percent, sections, table
 
-MOST_PAIRS = 5
+MOST_PAIRS = 7
 
 _short = partial(number, digits=3)
 
@@ -20,26 +20,27 @@ _short = partial(number, digits=3)
 def comparison_report(result: Comparison) -> Group:
     best = int(np.argmax([score.mean for score in result.scores]))
     names = dict(enumerate(result.names))
-    pairs = pairs_table(result.comparisons, names, best, "mean score")
+    pairs = pairs_table(result.comparisons, names, best, "mean score", MOST_PAIRS)
     notes = Group(*map(line, result.notes)) if result.notes else None
     return sections(_profiles(result) if result.aggregates else _scores(result), pairs, notes)
 
 
 def pairs_table(
-    pairs: Sequence[Pair], names: Mapping[int, str], best: int, figure: str
+    pairs: Sequence[Pair], names: Mapping[int, str], best: int, figure: str, most: int
 ) -> Group | None:
     """The best arm against the others, its closest rivals first."""
     own = [pair for pair in pairs if best in pair.arms]
     own.sort(key=lambda pair: abs(pair.difference.mean))
     turned = [pair if pair.arms[0] == best else pair.reversed() for pair in own]
     rivals = [names[pair.arms[1]] for pair in turned]
-    return _verdicts(f"{names[best]} has the best {figure}. Against the others:", rivals, turned)
+    title = f"{names[best]} leads in {figure}. Against the others:"
+    return _verdicts(title, rivals, turned, most)
 
 
-def baseline_table(pairs: Sequence[Pair], names: Mapping[int, str]) -> Group | None:
+def baseline_table(pairs: Sequence[Pair], names: Mapping[int, str], most: int) -> Group | None:
     ordered = sorted(pairs, key=lambda pair: -pair.difference.mean)
     own = [names[pair.arms[0]] for pair in ordered]
-    return _verdicts("Greedy return against the baseline:", own, ordered)
+    return _verdicts("Greedy return against the baseline:", own, ordered, most)
 
 
 def verdict_text(pair: Pair) -> str:
@@ -49,11 +50,11 @@ def verdict_text(pair: Pair) -> str:
     return "inconclusive" + (f"; ~{pair.seeds_needed:,} seeds" if pair.seeds_needed else "")
 
 
-def _verdicts(title: str, names: Sequence[str], pairs: Sequence[Pair]) -> Group | None:
-    if not (shown := pairs[:MOST_PAIRS]):
+def _verdicts(title: str, names: Sequence[str], pairs: Sequence[Pair], most: int) -> Group | None:
+    if not (shown := pairs[:most]):
         return None
     columns: list[Sequence[Cell]] = [
-        names[:MOST_PAIRS],
+        names[:most],
         stat_column([pair.difference for pair in shown], _short),
         [percent(pair.probability_of_improvement.mean) for pair in shown],
         [verdict_text(pair) for pair in shown],

@@ -6,7 +6,7 @@ import numpy as np
 
 from bellmark.core.arrays import Floats, Mask
 from bellmark.model.mdp import MDP
-from bellmark.views.text import printable
+from bellmark.views.characters import printable
 
 MOST_STATES = 30
 MOST_EDGES = 60
@@ -30,10 +30,8 @@ class Graph(NamedTuple):
     left_out: int  # edges that would crowd it: those off the policy, and then the least likely
 
 
-def transition_graph(mdp: MDP, chosen: Mask) -> Graph | None:
-    """The graph with the (S, A) `chosen` actions marked; None if the model is too large."""
-    if mdp.n_states > MOST_STATES:
-        return None
+def transition_graph(mdp: MDP, chosen: Mask) -> Graph:
+    """The graph with the (S, A) `chosen` actions marked, for up to `MOST_STATES` states."""
     chances = np.zeros((mdp.n_states, mdp.n_states, mdp.n_actions))
     state, action = mdp.per_outcome(mdp.pair_state), mdp.per_outcome(mdp.pair_action)
     np.add.at(chances, (state, mdp.next_state, action), mdp.probability)

@@ -10,7 +10,8 @@ from bellmark.core.arrays import Mask
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
 from bellmark.planning.solution import Valuation
-from bellmark.views.text import counted, heading, number, printable, settings_text
+from bellmark.views.characters import printable
+from bellmark.views.text import counted, heading, number, settings_text
 
 if TYPE_CHECKING:
     from bellmark.experiments.subject import Subject

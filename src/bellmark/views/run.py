@@ -1,6 +1,7 @@
 """The report of `run`: one screen for one arm, and one table for a sweep."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -11,12 +12,13 @@ from bellmark.experiments.setup import arm_names
 from bellmark.experiments.subject import Subject
 from bellmark.views.advice import advice_command, advice_report, confirmed
 from bellmark.views.arm import arm_screen
-from bellmark.views.comparison import baseline_table, comparison_report, pairs_table
+from bellmark.views.comparison import MOST_PAIRS, baseline_table, comparison_report, pairs_table
 from bellmark.views.findings import findings_report
 from bellmark.views.plans import training_lines
 from bellmark.views.problem import problem_line
 from bellmark.views.sweep import LEGEND, sweep_curves, sweep_table
 from bellmark.views.text import (
+    WIDTH,
     as_text,
     counted,
     faint,
@@ -29,13 +31,23 @@ from bellmark.views.text import (
 MOST_FINDINGS = 2
 
 
+class Room(NamedTuple):
+    """How much of a sweep's tables there is room for."""
+
+    width: int  # characters
+    pairs: int  # rows of verdicts
+
+
+ON_A_SCREEN = Room(WIDTH, MOST_PAIRS)
+
+
 def run_report(result: RunResult) -> Group:
     if len(result.subjects) > 1:
-        parts = several_problems(result)
+        parts = several_problems(result, ON_A_SCREEN)
     elif len(result.arms) > 1:
         parts = [
             run_header(result, result.arms),
-            *sweep_parts(result, result.subject, faint(LEGEND)),
+            *sweep_parts(result, result.subject, ON_A_SCREEN, faint(LEGEND)),
         ]
     else:
         parts = [run_header(result, result.arms), *arm_screen(result, result.arms[0])]
@@ -55,12 +67,12 @@ def run_header(result: RunResult, arms: Sequence[ArmResult]) -> Group:
     return Group(problem_line(first.subject, "gamma", "max_steps"), *training)
 
 
-def several_problems(result: RunResult) -> list[RenderableType | None]:
+def several_problems(result: RunResult, room: Room) -> list[RenderableType | None]:
     parts: list[RenderableType | None] = []
     for number_of, subject in enumerate(result.subjects):
         arms = [result.arms[at] for at in result.arms_on(subject)]
         parts.append(Group(faint(f"Problem {number_of}"), run_header(result, arms)))
-        parts += sweep_parts(result, subject)
+        parts += sweep_parts(result, subject, room)
     parts.append(faint(LEGEND))
     if result.across_problems:
         title = "Across the problems, on a scale from 0 (random) to 1 (optimal)"
@@ -68,17 +80,22 @@ def several_problems(result: RunResult) -> list[RenderableType | None]:
     return parts
 
 
-def sweep_parts(result: RunResult, subject: Subject, *legend: Text) -> list[RenderableType | None]:
+def sweep_parts(
+    result: RunResult, subject: Subject, room: Room, *legend: Text
+) -> list[RenderableType | None]:
     numbers = result.arms_on(subject)
     arms = [result.arms[at] for at in numbers]
     names = dict(zip(numbers, arm_names([arm.setup for arm in arms]), strict=True))
-    parts = [Group(sweep_table(result, arms), *legend), sweep_curves(arms) if legend else None]
+    parts = [
+        Group(sweep_table(result, arms, room.width), *legend),
+        sweep_curves(arms) if legend else None,
+    ]
     for winner in result.winners:
         if winner.arm in numbers:
-            pairs = pairs_table(result.comparisons, names, winner.arm, "greedy return")
+            pairs = pairs_table(result.comparisons, names, winner.arm, "greedy return", room.pairs)
             parts.append(Group(pairs or "", line(f"It was run again. {confirmed(winner)}")))
     own = [pair for pair in result.baseline_comparisons if pair.arms[0] in numbers]
-    return [*parts, baseline_table(own, names)]
+    return [*parts, baseline_table(own, names, room.pairs)]
 
 
 def _findings(result: RunResult) -> Group | None:

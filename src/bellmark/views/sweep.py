@@ -41,13 +41,13 @@ LEGEND = (
 )
 
 
-def sweep_table(result: RunResult, arms: Sequence[ArmResult]) -> Table:
+def sweep_table(result: RunResult, arms: Sequence[ArmResult], width: int) -> Table:
     """The arms of one problem, with as many of the figures as fit in the width."""
     titles, labels = arm_labels([arm.setup for arm in arms])
     columns = [(title, [line(row[at]) for row in labels]) for at, title in enumerate(titles)]
     columns[0][1].extend(map(faint, arms[0].subject.yardsticks))
     for at, column in enumerate(_figure_columns(result, arms)):
-        if at < ALWAYS_SHOWN or _width([*columns, column]) <= WIDTH:
+        if at < ALWAYS_SHOWN or _width([*columns, column]) <= width:
             columns.append(column)
     header = [Text("\n").join(map(line, title.split("\n"))) for title, _ in columns]
     rows = zip_longest(*(cells for _, cells in columns), fillvalue=Text())

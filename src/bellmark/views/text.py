@@ -4,21 +4,19 @@ import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from rich.console import Console, Group, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
 from bellmark.core.typed import as_typed
+from bellmark.views.characters import encodable, printable
 
 WIDTH = 80
 MISSING = "n/a"
 
 Cell = str | Text
-
-
-def printable(text: object) -> str:
-    """`text` with its control characters spelled out, so that a terminal obeys none of them."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
 def line(text: object, style: str = "") -> Text:
@@ -31,6 +29,20 @@ def faint(text: object) -> Text:
 
 def heading(text: object) -> Text:
     return line(text, "bold")
+
+
+class ManyLines:
+    """Lines, each with its style. Those that fit are spared Rich's wrapping, which is slow."""
+
+    def __init__(self, lines: Iterable[tuple[str, str]]) -> None:
+        self.lines = [(printable(text), style) for text, style in lines]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for text, style in self.lines:
+            if cell_len(text) > options.max_width:
+                yield line(text, style)
+            else:
+                yield Segment(text + "\n", console.get_style(style))
 
 
 def sections(*parts: RenderableType | None) -> Group:
@@ -100,11 +112,11 @@ def settings_text(settings: Mapping[str, object], defaults: Iterable[str] = ()) 
     )
 
 
-def as_text(report: RenderableType, width: int = WIDTH) -> str:
-    """A report with no colour."""
+def as_text(report: RenderableType) -> str:
+    """A report with no colour, which can be printed whatever the encoding of the output."""
     page = io.StringIO()
-    Console(file=page, width=width, color_system=None, force_jupyter=False).print(report)
-    return "\n".join(row.rstrip() for row in page.getvalue().splitlines())
+    Console(file=page, width=WIDTH, color_system=None, force_jupyter=False).print(report)
+    return encodable("\n".join(row.rstrip() for row in page.getvalue().splitlines()))
 
 
 def _cell(cell: Cell) -> Text:

@@ -1,15 +1,17 @@
 """A trace, as a table with a row for each step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Group
 from rich.text import Text
 
 from bellmark.experiments.setup import Setup
 from bellmark.experiments.trace import Trace
+from bellmark.views.characters import printable
 from bellmark.views.text import (
-    Cell,
+    ManyLines,
     as_text,
     counted,
     faint,
@@ -23,23 +25,35 @@ from bellmark.views.text import (
 MOST_PRINTED = 30  # steps, when a trace is simply printed
 MOST_UPDATES = 6  # of one step
 HEADER = ["step", "episode", "state", "action", "reward", "next state"]
+SIDES = ">><<><"
 
 
 def trace_report(trace: Trace, most: int | None = None) -> Group:
     """Each step on a line, with its updates under it."""
     rows = list(trace.rows(most))
-    steps = as_text(table(HEADER, map(_cells, rows), ">><<><"), width=10_000).split("\n")
-    lines = [faint(steps[0])]
-    for row, text in zip(rows, steps[1:], strict=True):
-        lines += [line(text), *(line(f"      {each}", "cyan") for each in _updates(row))]
-    return Group(trace_title(trace), *lines, *_legend(trace, rows))
+    header, *steps = _aligned([HEADER, *map(_cells, rows)])
+    lines = [(header, "dim")]
+    for row, text in zip(rows, steps, strict=True):
+        lines += [(text, ""), *((f"      {each}", "cyan") for each in _updates(row))]
+    return Group(trace_title(trace), ManyLines(lines), *_legend(trace, rows))
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """As a table would set them, which for 100,000 steps would take it a minute."""
+    columns = []
+    for side, column in zip(SIDES, zip(*rows, strict=True), strict=True):
+        cells = {cell: printable(cell) for cell in set(column)}
+        width = max(map(cell_len, cells.values()))
+        gaps = {cell: " " * (width - cell_len(shown)) for cell, shown in cells.items()}
+        columns.append([cells[c] + gaps[c] if side == "<" else gaps[c] + cells[c] for c in column])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
 def trace_table(trace: Trace, most: int) -> Group:
     """The same, for a page, which has the width for a column of updates."""
     rows = list(trace.rows(most))
     cells = [[*_cells(row), Text("\n").join(map(line, _updates(row)))] for row in rows]
-    return Group(table([*HEADER, "updates"], cells, ">><<><<"), *_legend(trace, rows))
+    return Group(table([*HEADER, "updates"], cells, SIDES + "<"), *_legend(trace, rows))
 
 
 def trace_text(trace: Trace) -> str:
@@ -52,7 +66,7 @@ def trace_title(trace: Trace) -> Text:
     return Text.assemble(title, line(f": {settings_text(setup.settings)}"))
 
 
-def _cells(row: dict[str, Any]) -> list[Cell]:
+def _cells(row: dict[str, Any]) -> list[str]:
     ending = " (ends)" if row["terminated"] else " (cut off)" * row["truncated"]
     action = row["action"] + " (explored)" * row["explored"]
     counts = [f"{row[name]:,}" for name in ("step", "episode")]

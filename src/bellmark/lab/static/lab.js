@@ -150,7 +150,7 @@ function showSteps({ traces }) {
 }
 
 function showCommand({ command, in_force: inForce }) {
-  const unbroken = (word, at) => (at % 2 ? word : element("span", {}, word));
+  const unbroken = (word, at) => (at % 2 ? word : element("span", { class: "option" }, word));
   byId("command").replaceChildren(...command.split(/(\s)/).map(unbroken));
   byId("learners").querySelectorAll("fieldset").forEach((form, at) => showDefaults(form, inForce[at] ?? {}));
 }

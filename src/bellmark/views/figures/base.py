@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,13 +12,15 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter
 
-from bellmark.core.viewable import PLOT_SUFFIXES
-from bellmark.sources.files import FilePath, check_suffix, replacing
-from bellmark.views.text import number, printable
+from bellmark.core.progress import note
+from bellmark.sources.files import FilePath, replacing
+from bellmark.views.characters import printable
+from bellmark.views.text import number
 
 # A page's style sheet finds these two by value, and swaps them in the dark.
 INK, PAPER = "#1f2430", "#fffffe"
@@ -27,6 +30,8 @@ COLOURS = ("#0a7dc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8
 BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS[:6]
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 SIZE, PADDING = (5.2, 3.5), 0.08  # inches
+MOST_CHARTS = 24  # on one sheet
+MISSING_GLYPH = "Glyph .* missing"  # Matplotlib's warning, once for each character
 
 STYLE: Any = {
     "font.size": 9.5,
@@ -60,11 +65,10 @@ STYLE: Any = {
 class Chart:
     """A figure that a result can draw."""
 
-    draw: Callable[..., object]  # takes the axes
+    draw: Callable[..., object]  # takes the axes, and for `names.OVER_FIELDS` also the fields
     caption: str  # what it shows, in a sentence or two
     size: tuple[float, float] = SIZE
     usual: bool = True  # on the page and in --plot without being asked for by name
-    takes_fields: bool = False  # `draw` also takes two fields of the state, and values of others
 
 
 def literal(text: object, most: int = 40) -> str:
@@ -78,19 +82,21 @@ def label(ax: Axes, title: str, x: str = "", y: str = "") -> None:
     ax.set(xlabel=x, ylabel=y)
 
 
-def legend(ax: Axes, handles: Sequence[Any] = (), columns: int = 3) -> None:
-    """A legend under the axes, where it hides nothing."""
+def legend(ax: Axes, handles: Sequence[Any] = (), columns: int = 0) -> None:
+    """A legend under the axes, where it hides nothing, by default in as many columns as fit."""
     slanted = [tick for tick in ax.xaxis.get_majorticklabels()[:1] if tick.get_rotation()]
     drop = 60 if slanted else 30
     handles = handles or ax.get_legend_handles_labels()[0]
+    if not (names := [str(handle.get_label()) for handle in handles]):
+        return
     below = matplotlib.transforms.offset_copy(ax.transAxes, ax.figure, y=-drop, units="points")  # type: ignore[arg-type]
     ax.legend(
         handles,
-        [str(handle.get_label()) for handle in handles],
+        names,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=below,
-        ncols=columns,
+        ncols=columns or max(1, min(4, 70 // (max(map(len, names)) + 6))),
         columnspacing=1.2,
     )
 
@@ -107,10 +113,20 @@ def short_numbers() -> FuncFormatter:
     return FuncFormatter(lambda value, _: compact(value, 6))
 
 
-def slant(names: Sequence[str]) -> dict[str, Any]:
-    """The style that keeps these labels apart along the x axis."""
-    crowded = max(map(len, names), default=0) * len(names) > 44
-    return {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+def spread_over(count: int, most: int) -> range:
+    """At most `most` of the numbers below `count`, evenly spaced."""
+    return range(0, count, -(-count // most) or 1)
+
+
+def name_ticks(
+    axis: Axis, count: int, name_of: Callable[[int], str], most: int, width: int
+) -> None:
+    """Name some of the places 0 to `count` - 1, at a slant where the names would run together."""
+    ticks = spread_over(count, most)
+    names = [literal(name_of(tick), width) for tick in ticks]
+    crowded = isinstance(axis, XAxis) and max(map(len, names), default=0) * len(names) > 44
+    slant: Any = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
+    axis.set_ticks(ticks, names, **slant if crowded else {})
 
 
 def nothing_to_draw(ax: Axes, title: str, why: str) -> None:
@@ -141,9 +157,12 @@ def sheet(charts: Sequence[Chart]) -> Figure:
 
 
 def save(charts: Sequence[Chart], path: FilePath) -> None:
-    check_suffix(path, PLOT_SUFFIXES)
-    with styled(), replacing(path) as scratch:
-        sheet(charts).savefig(scratch, format=Path(path).suffix[1:].lower(), dpi=160)
+    kind = Path(path).suffix[1:].lower()
+    with styled(), replacing(path) as scratch, warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", MISSING_GLYPH)
+        sheet(charts).savefig(scratch, format=kind, dpi=160)
+    if kind != "svg" and any(re.match(MISSING_GLYPH, str(each.message)) for each in caught):
+        note("Matplotlib's font lacks some characters of the labels. An .svg file shows them.")
 
 
 def svg(chart: Chart) -> str:
@@ -151,6 +170,6 @@ def svg(chart: Chart) -> str:
     page = io.StringIO()
     unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
     with styled(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+        warnings.filterwarnings("ignore", MISSING_GLYPH)
         sheet([chart]).savefig(page, format="svg", dpi=130, transparent=True, metadata=unsigned)
     return page.getvalue()[page.getvalue().index("<svg") :]

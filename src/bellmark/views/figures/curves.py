@@ -18,9 +18,9 @@ from bellmark.views.figures.base import (
     label,
     legend,
     literal,
+    name_ticks,
     nothing_to_draw,
     short_numbers,
-    slant,
 )
 
 BAND = (0.1, 0.9)  # the quantiles of the seeds that a band spans
@@ -127,9 +127,7 @@ def sweep(
         ax.vlines(x, low, high, color=style_of(number)["color"], lw=1.2)
         means += [mean, low, high]
     _frame(ax, np.concatenate([*means, [0, 1] * share]), yardsticks)
-    ticks = range(0, len(places), -(-len(places) // 8))
-    names = [literal(places[tick], 18) for tick in ticks]
-    ax.set_xticks(ticks, names, **slant(names))
+    name_ticks(ax.xaxis, len(places), places.__getitem__, 8, 18)
     label(ax, f"{meaning.capitalize()} against {literal(setting)}", literal(setting), meaning)
     _finish(ax)
     if share:
@@ -172,5 +170,4 @@ def _frame(ax: Axes, data: Floats, yardsticks: Yardsticks, *, upright: bool = Fa
 def _finish(ax: Axes, along: Any = "y") -> None:
     getattr(ax, f"{along}axis").set_major_formatter(short_numbers())
     ax.grid(axis=along)
-    if names := ax.get_legend_handles_labels()[1]:
-        legend(ax, columns=max(1, min(4, 70 // (max(map(len, names)) + 6))))
+    legend(ax)

@@ -1,4 +1,4 @@
-"""Values and policies over two fields of a structured state, with the other fields held still."""
+"""Values and policies over two fields of a structured state, or over its steps."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -10,81 +10,55 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.patches import Patch
 
-from bellmark.core.arrays import Array, Floats, Indices
-from bellmark.core.errors import BellmarkError, check_choice
-from bellmark.core.typed import as_typed
-from bellmark.views.figures.base import COLOURS, label, legend, literal, slant
-from bellmark.views.figures.maps import Drawn, colour_bar, paint, scale_of, start_of
+from bellmark.core.arrays import Floats, Indices
+from bellmark.views.figures.base import COLOURS, label, legend, literal, name_ticks, spread_over
+from bellmark.views.figures.maps import colour_bar, paint, scale_of
+from bellmark.views.figures.plane import Drawn, plane
 
-MOST_CELLS = 4_000_000
+MOST_TICKS = 11
+MOST_NAMED = 6  # actions in a legend; more get a scale of colours
 
 
-def policy_over_fields(ax: Axes, mdp: Drawn, policy: Indices, /, *fields: str, **held: Any) -> None:
+def policy_over_fields(
+    ax: Axes, mdp: Drawn, policy: Indices, title: str, /, *fields: str, **held: Any
+) -> None:
     """The (S,) policy's action at each value of two fields."""
-    state_at = _plane(ax, mdp, "Policy", fields, held)
-    acts = (state_at >= 0) & ~mdp.terminal[state_at]
-    used = np.unique(policy[state_at][acts])
-    cells = np.where(acts, np.searchsorted(used, policy[state_at]), np.nan)
-    names = [literal(mdp.actions.text(action), 18) for action in used]
-    few = len(used) <= 4
-    colours = ListedColormap(COLOURS[: len(used) or 1]) if few else colormaps["cividis"]
-    painted = paint(ax, cells, colours, Normalize(-0.5, max(len(used), 1) - 0.5))
-    if not few:
-        ticks = _spread(len(used))
-        bar = ax.figure.colorbar(painted, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label="action")
-        bar.set_ticks(ticks, labels=[names[tick] for tick in ticks])
-    elif names:
-        legend(ax, [Patch(color=COLOURS[at], label=name) for at, name in enumerate(names)], 4)
-    ax.set_ylim(-0.5, len(cells) - 0.5)
+    state_at = _labelled_plane(ax, mdp, title, fields, held)
+    paint_actions(ax, mdp, np.where(state_at >= 0, policy[state_at], -1))
+    ax.set_ylim(-0.5, len(state_at) - 0.5)
 
 
 def values_over_fields(
     ax: Axes, mdp: Drawn, values: Floats, title: str, /, *fields: str, **held: Any
 ) -> None:
-    state_at = _plane(ax, mdp, title, fields, held)
-    cells = np.where((state_at >= 0) & ~mdp.terminal[state_at], values[state_at], np.nan)
+    state_at = _labelled_plane(ax, mdp, title, fields, held)
+    cells = np.where(state_at >= 0, values[state_at], np.nan)
     colour_bar(ax, paint(ax, cells, colormaps["viridis"], scale_of(cells)), "value")
     ax.set_ylim(-0.5, len(cells) - 0.5)
 
 
-def _plane(
+def paint_actions(ax: Axes, mdp: Drawn, actions: Indices) -> None:
+    """A colour for each action in a (rows, columns) array, and none for -1."""
+    used = np.unique(actions[actions >= 0])
+    cells = np.where(actions >= 0, np.searchsorted(used, actions), np.nan)
+    few = len(used) <= MOST_NAMED
+    colours = ListedColormap(COLOURS[: len(used) or 1]) if few else colormaps["cividis"]
+    painted = paint(ax, cells, colours, Normalize(-0.5, max(len(used), 1) - 0.5))
+    shown = spread_over(len(used), MOST_TICKS)
+    names = [literal(mdp.actions.text(used[at]), 18) for at in shown]
+    if not few:
+        colour_bar(ax, painted, "action").set_ticks(shown, labels=names)
+    elif names:
+        legend(ax, [Patch(color=COLOURS[at], label=name) for at, name in enumerate(names)])
+
+
+def _labelled_plane(
     ax: Axes, mdp: Drawn, title: str, fields: Sequence[str], held: Mapping[str, Any]
 ) -> Indices:
-    """Label the axes, and return the state at each point, or -1."""
-    levels = {name: _levels(column) for name, column in mdp.states.columns.items()}
-    for name in (*fields, *held):
-        check_choice("field", name, levels)
-    free = sorted(levels.keys() - held.keys(), key=lambda name: (-len(levels[name][0]), name))
-    fields = fields or free[:2]
-    if len(set(fields) - held.keys()) != 2 or len(fields) != 2:
-        raise BellmarkError(f"Name two fields to draw, and hold neither, of {', '.join(levels)}.")
-    inside, start, stills = np.ones(len(mdp.states), bool), int(start_of(mdp).argmax()), []
-    for name in (name for name in levels if name not in fields):
-        texts, level = levels[name]
-        at = texts[level[start]] if name not in held else as_typed(held[name])
-        inside &= level == texts.index(check_choice(f"value of {name}", at, texts))
-        stills.append(f"{literal(name)} {literal(at, 14)}")
-    (x_texts, x), (y_texts, y) = (levels[name] for name in fields)
-    if len(x_texts) * len(y_texts) > MOST_CELLS:
-        raise BellmarkError(f"{' and '.join(fields)} have too many values to draw. Name others.")
-    state_at = np.full((len(y_texts), len(x_texts)), -1)
-    state_at[y[inside], x[inside]] = np.flatnonzero(inside)
-    title += f" at {', '.join(stills)}" * bool(stills)
-    label(ax, textwrap.fill(title, 52), *map(literal, fields))
-    for axis, texts in (ax.xaxis, x_texts), (ax.yaxis, y_texts):
-        ticks = _spread(len(texts))
-        names = [literal(texts[tick], 12) for tick in ticks]
-        axis.set_ticks(ticks, names, **slant(names) if axis is ax.xaxis else {})
-    return state_at
-
-
-def _levels(column: Array) -> tuple[list[str], Indices]:
-    """A field's distinct values in order, as text, and each state's place among them."""
-    values, level = np.unique(
-        column.astype(str) if column.dtype == object else column, return_inverse=True
-    )
-    return list(map(as_typed, values.tolist())), level
-
-
-def _spread(count: int) -> list[int]:
-    return list(range(0, count, -(-count // 11)))
+    """Label the axes, and return the state at each point, or -1 where none has an action."""
+    state_at, axes, stills = plane(mdp, fields, held)
+    where = ", ".join(f"{literal(name)}={literal(value, 14)}" for name, value in stills.items())
+    label(ax, textwrap.fill(title + f", where {where}" * bool(where), 52), *map(literal, axes))
+    for axis, texts in zip((ax.xaxis, ax.yaxis), axes.values(), strict=True):
+        name_ticks(axis, len(texts), texts.__getitem__, MOST_TICKS, 12)
+    return np.where(mdp.terminal[state_at], -1, state_at)

@@ -13,7 +13,7 @@ MOST_LABELLED = 16  # edges
 BEND = -0.18
 
 
-def draw_graph(ax: Axes, mdp: MDP, graph: Graph) -> None:
+def draw_graph(ax: Axes, mdp: MDP, graph: Graph, title: str) -> None:
     """States, and arrows for the moves between them: the policy's in blue, wider when likelier."""
     count, places = mdp.n_states, graph.places * [1.5, -1]
     radius = min(13, 170 / count)  # points
@@ -32,7 +32,7 @@ def draw_graph(ax: Axes, mdp: MDP, graph: Graph) -> None:
         text = literal(mdp.states.text(state), 14)
         plate = {"fc": PAPER, "ec": "none", "pad": 0.3, "alpha": float(len(text) > 3)}
         ax.text(x, y, text, size=min(9, radius + 1), ha="center", va="center", bbox=plate)
-    label(ax, "Transitions" + f" ({graph.left_out:,} arrows left out)" * bool(graph.left_out))
+    label(ax, title + f" ({graph.left_out:,} arrows left out)" * bool(graph.left_out))
     ax.set(xlim=(-2.05, 2.05), ylim=(-1.45, 1.45), aspect="equal")
     ax.set_axis_off()
 

@@ -1,22 +1,21 @@
 """Numbers and policies on the map of a grid, at any size."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colorbar import Colorbar
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from bellmark.core.arrays import Array, Floats, Mask
-from bellmark.experiments.subject import Subject
-from bellmark.model.mdp import MDP, GridLayout
+from bellmark.model.mdp import GridLayout
 from bellmark.views.figures.base import RED, SIZE, compact, literal, short_numbers
-
-Drawn: TypeAlias = MDP | Subject
+from bellmark.views.figures.plane import Drawn, start_of
 
 HEADINGS = dict(zip("↖↑↗←·→↙↓↘", [(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)], strict=True))
 MOST_NUMBERED = 13  # cells along a side, for numbers in them
@@ -31,12 +30,6 @@ def map_size(mdp: Drawn) -> tuple[float, float]:
         return SIZE
     rows, columns = mdp.grid.state_at.shape
     return SIZE[0], float(np.clip(4.0 * rows / columns + 0.95, 1.9, SIZE[1] + 0.6 * (rows > 8)))
-
-
-def start_of(mdp: Drawn) -> Floats:
-    """(S,) the chance of starting in each state; zeros where a stored run does not say."""
-    start = getattr(getattr(mdp, "problem", mdp), "start", np.zeros(0))
-    return np.pad(start, (0, len(mdp.states) - len(start)))
 
 
 def scale_of(values: Floats, *, amounts: bool = False) -> Normalize:
@@ -58,11 +51,12 @@ def paint(ax: Axes, cells: Array, colours: Any, scale: Normalize | None = None) 
     return ax.pcolormesh(*edges, masked, cmap=colours, norm=scale, edgecolors="face", lw=0.3)
 
 
-def colour_bar(ax: Axes, painted: Any, meaning: str) -> None:
+def colour_bar(ax: Axes, painted: Any, meaning: str) -> Colorbar:
     bar = ax.figure.colorbar(painted, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label=meaning)
     bar.formatter = short_numbers()
     bar.minorticks_off()
     bar.outline.set_visible(False)
+    return bar
 
 
 def inks(painted: Any, values: Floats) -> Array:

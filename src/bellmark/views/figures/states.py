@@ -5,21 +5,23 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
 
 from bellmark.core.arrays import Floats, Indices, Mask
+from bellmark.model.labels import Labels
 from bellmark.views.figures.base import (
     BLUE,
     RED,
     compact,
     label,
     literal,
+    name_ticks,
     nothing_to_draw,
     short_numbers,
-    slant,
 )
-from bellmark.views.figures.fields import values_over_fields
+from bellmark.views.figures.fields import paint_actions, values_over_fields
 from bellmark.views.figures.maps import (
-    Drawn,
     colour_bar,
     grid_map,
     grid_q,
@@ -28,6 +30,7 @@ from bellmark.views.figures.maps import (
     paint,
     scale_of,
 )
+from bellmark.views.figures.plane import Drawn
 from bellmark.views.problem import action_names
 
 MOST_BARS = 16
@@ -57,15 +60,34 @@ def state_values(
         _line(ax, mdp, live, values, "value")
 
 
-def state_actions(ax: Axes, mdp: Drawn, chosen: Mask) -> None:
+def state_actions(ax: Axes, mdp: Drawn, chosen: Mask, title: str) -> None:
     """A dot for each of the (S, A) `chosen` actions, for states that have a single field."""
     states = _sample(np.flatnonzero(~mdp.terminal))
     ax.plot(*np.nonzero(chosen[states]), ".", color=BLUE, ms=6 if len(states) < 120 else 2.5)
     _name_ticks(ax.xaxis, mdp.states, states, 7, 14)
     _name_ticks(ax.yaxis, mdp.actions, np.arange(mdp.n_actions), 11, 18)
-    label(ax, "Policy", _fields(mdp), "action")
+    label(ax, title, _fields(mdp), "action")
     ax.set_ylim(-0.6, mdp.n_actions - 0.4)
     ax.grid(axis="y")
+
+
+def actions_over_steps(ax: Axes, mdp: Drawn, policy: Indices) -> None:
+    """The (steps, S) policy. States with no order give way to those whose action changes most."""
+    states, title = np.flatnonzero(~mdp.terminal), "Policy at each step"
+    if len(states) > MOST_BARS and len(mdp.states.columns) > 1:
+        seen = policy[:: -(-len(policy) // 100), states]
+        changes = np.count_nonzero(seen != seen[0], axis=0)
+        title += f": {MOST_BARS} of {len(states):,} states"
+        states = np.sort(states[np.argsort(-changes, kind="stable")[:MOST_BARS]])
+    if not len(states := _sample(states)):
+        nothing_to_draw(ax, title, "No state has an action")
+        return
+    stride = -(-len(policy) // MOST_POINTS)
+    paint_actions(ax, mdp, policy[::stride, states].T)
+    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_formatter(lambda column, _: compact(column * stride))
+    _name_ticks(ax.yaxis, mdp.states, states, MOST_BARS, 22)
+    label(ax, title, "step", _fields(mdp))
 
 
 def state_amounts(
@@ -166,10 +188,8 @@ def _sample(states: Indices) -> Indices:
     return states[:: -(-len(states) // MOST_POINTS) or 1]
 
 
-def _name_ticks(axis: Any, labels: Any, numbers: Indices, most: int, width: int) -> None:
-    ticks = range(0, len(numbers), -(-len(numbers) // most) or 1)
-    names = [literal(labels.text(numbers[tick]), width) for tick in ticks]
-    axis.set_ticks(ticks, names, **slant(names) if axis.axis_name == "x" else {})
+def _name_ticks(axis: Axis, labels: Labels, numbers: Indices, most: int, width: int) -> None:
+    name_ticks(axis, len(numbers), lambda at: labels.text(numbers[at]), most, width)
 
 
 def _fields(mdp: Drawn) -> str:

@@ -29,17 +29,18 @@ def as_html(part: RenderableType | None) -> Markup:
     if isinstance(part, Table):
         return _table(part)
     if isinstance(part, Command):
-        return Markup('<pre class="command">{}</pre>').format(_unbroken(part.plain))
+        return Markup('<pre class="command">{}</pre>').format(unbroken(part.plain))
     if isinstance(part, str | Text):
         return Markup("<p>{}</p>").format(_inline(part))
     return Markup("<pre>{}</pre>").format(as_text(part))
 
 
-def _unbroken(command: str) -> Markup:
-    """Each word in a span, so that no line ends inside an option."""
-    parts = re.split(r"(\s+)", command)
+def unbroken(text: str) -> Markup:
+    """Each option in a span, so that no line ends inside one."""
+    parts = re.split(r"(?<!\S)(--\S+)", text)
     return Markup().join(
-        Markup("{}" if part.isspace() else "<span>{}</span>").format(part) for part in parts
+        Markup('<span class="option">{}</span>' if at % 2 else "{}").format(part)
+        for at, part in enumerate(parts)
     )
 
 

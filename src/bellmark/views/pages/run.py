@@ -1,20 +1,20 @@
 """The page of `run`."""
 
-from typing import Any
-
 from rich.console import Group, RenderableType
 
 from bellmark.experiments.commands import run_command
-from bellmark.experiments.results import RunResult
+from bellmark.experiments.results import ArmResult, RunResult
 from bellmark.experiments.setup import arm_names
+from bellmark.experiments.yardsticks import is_family
 from bellmark.views.advice import advice_command, advice_report
 from bellmark.views.arm import arm_figures, arm_verdict
 from bellmark.views.pages.comparison import lead_text
 from bellmark.views.pages.markup import Command
-from bellmark.views.pages.page import Page
-from bellmark.views.pages.run_charts import charts
-from bellmark.views.pages.scene import replay_data
+from bellmark.views.pages.page import Page, Replay
+from bellmark.views.pages.run_charts import best_arms, charts
+from bellmark.views.pages.scene import numbers, replay_data
 from bellmark.views.run import (
+    Room,
     distinct_findings,
     provenance,
     run_header,
@@ -27,11 +27,13 @@ from bellmark.views.text import counted, faint, number, sections
 __all__ = ["charts", "page"]
 
 MOST_COMMANDS = 8
+MOST_REPLAYS = 16  # arms
+ON_A_PAGE = Room(width=150, pairs=40)
 
 
 def page(result: RunResult) -> Page:
     names = ", ".join(dict.fromkeys(subject.name for subject in result.subjects))
-    verdict, setup, numbers = _evidence(result)
+    verdict, setup, tables = _evidence(result)
     advice, command = advice_report(result), advice_command(result)
     findings, subjects = distinct_findings(result)
     return Page(
@@ -42,7 +44,7 @@ def page(result: RunResult) -> Page:
         subjects=subjects,
         sections={
             "What to try": advice and sections(advice, Command(command) if command else None),
-            "The numbers": Group(numbers, provenance(result)),
+            "The numbers": Group(tables, provenance(result)),
         },
         notes=result.notes,
         command=_commands(result),
@@ -54,12 +56,16 @@ def _evidence(result: RunResult) -> tuple[str, RenderableType | None, Renderable
     """The verdict, the lines under it, and the tables."""
     arms = result.arms
     if len(result.subjects) > 1:
-        return _across_problems(result), None, sections(*several_problems(result))
+        return _across_problems(result), None, sections(*several_problems(result, ON_A_PAGE))
     header = run_header(result, arms)
     if len(arms) > 1:
         best, names = result.winners[0].arm, arm_names([arm.setup for arm in arms])
         verdict = lead_text(names[best], "greedy return", best, result.comparisons)
-        return verdict, header, sections(*sweep_parts(result, result.subject), faint(LEGEND))
+        return (
+            verdict,
+            header,
+            sections(*sweep_parts(result, result.subject, ON_A_PAGE), faint(LEGEND)),
+        )
     lines = list(getattr(arm_verdict(result, arms[0]), "renderables", ()))
     if result.exact:
         verdict = str(lines.pop(0))
@@ -90,13 +96,30 @@ def _commands(result: RunResult) -> str | None:
     return "\n".join(lines) or None
 
 
-def _replay(result: RunResult) -> dict[str, Any] | None:
-    """Seed 0: of both arms where there are two, and otherwise of the best."""
-    arms = result.arms
+def _replay(result: RunResult) -> Replay | None:
+    """Seed 0 of each arm. It opens on both where there are two, and otherwise on the best."""
     if len(result.subjects) > 1:
         return None
-    if len(arms) > 2:
-        arms = (arms[result.winners[0].arm],)
-    plans = [arm.arm.plan for arm in arms if arm.arm and arm.arm.plan.tabular]
-    steps = max(int(arm.records.figures["steps"][0]) for arm in arms)
-    return replay_data(plans, 0, steps) if plans else None
+    named = [
+        (name, arm, arm.arm.plan)
+        for name, arm in best_arms(result.arms, MOST_REPLAYS)
+        if arm.arm and arm.arm.plan.tabular
+    ]
+    steps = [int(arm.records.figures["steps"][0]) for _, arm, _ in named]
+    if not (replay := named and replay_data([plan for *_, plan in named], 0, steps)):
+        return None
+    for trace, (name, arm, plan) in zip(replay["traces"], named, strict=True):
+        # In a family, the typical seed met other rewards than those on show.
+        trace |= {"arm": name, "ending": None if is_family(plan.problem) else _ending(arm)}
+    winners = [result.arms[winner.arm] for winner in result.winners]
+    best = next((at for at, (_, arm, _) in enumerate(named) if arm in winners), 0)
+    return replay | {"shown": [0, 1] if len(named) == 2 else [best]}
+
+
+def _ending(arm: ArmResult) -> dict[str, object]:
+    seed, figures = arm.typical_seed, arm.records.figures
+    text = (
+        f"The typical seed ({seed}), after all {counted(int(figures['steps'][seed]), 'step')} of "
+        f"its training. Its greedy policy earns {number(figures['greedy_return'][seed])}."
+    )
+    return {"q": numbers(arm.q), "text": text}

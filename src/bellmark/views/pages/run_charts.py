@@ -14,6 +14,7 @@ from bellmark.views.figures.base import COLOURS, SIZE, Chart, label, literal
 from bellmark.views.figures.curves import SINGLE_RUNS, curves, strips, sweep
 from bellmark.views.figures.fields import policy_over_fields
 from bellmark.views.figures.maps import grid_map, map_size
+from bellmark.views.figures.names import of_problem
 from bellmark.views.figures.states import action_values, state_amounts
 from bellmark.views.pages import comparison
 from bellmark.views.text import settings_text
@@ -33,7 +34,7 @@ def charts(result: RunResult) -> dict[str, Chart]:
         subject = arms[0].subject
         name = f"{subject.name} {settings_text(subject.settings)}".strip()
         chart = _greedy(arms, f"Problem {at}: {literal(name, 36)}")
-        found[f"curves-{at}"] = replace(chart, usual=at < MOST_PROBLEMS)
+        found[of_problem(at)] = replace(chart, usual=at < MOST_PROBLEMS)
     return found
 
 
@@ -63,7 +64,7 @@ def _of_arms(arms: Sequence[ArmResult]) -> dict[str, Chart]:
         found |= _sweeps(arms)
     ends = [
         (name, arm.records.figures["greedy_return"], arm.greedy_return)
-        for name, arm in _best(arms, MOST_STRIPS)
+        for name, arm in best_arms(arms, MOST_STRIPS)
     ]
     found["spread"] = Chart(
         lambda ax: strips(ax, ends, _yardsticks(arms, "return"), "Where the seeds ended"),
@@ -97,7 +98,7 @@ def _greedy(arms: Sequence[ArmResult], title: str = "") -> Chart:
 
 
 def _curves(arms: Sequence[ArmResult], name: str, title: str, yardstick: str = "") -> partial[None]:
-    shown = _best(arms, len(COLOURS))
+    shown = best_arms(arms, len(COLOURS))
     return partial(
         curves,
         series=[(label, arm.checkpoints, arm.records.curves[name]) for label, arm in shown],
@@ -158,19 +159,15 @@ def _of_arm(arm: ArmResult) -> dict[str, Chart]:
     kind, found = "Preferences" if arm.stochastic_return else "Learned Q", {}
     if subject.grid is not None:
         found["policy"] = Chart(
-            partial(_typical_map, arm=arm),
+            partial(_typical_policy, arm),
             "The greedy actions of the median seed, where it has been. A box marks one that is not "
             "optimal.",
             size,
         )
     elif len(subject.states.columns) > 1:
-        actions = arm.policy(seed).argmax(axis=1)
         found["policy"] = Chart(
-            lambda ax, /, *fields, **held: policy_over_fields(
-                ax, subject, actions, *fields, **held
-            ),
-            "The median seed's greedy action over two fields of the state.",
-            takes_fields=True,
+            partial(_typical_policy, arm),
+            "The median seed's greedy action over two fields of the state, where it has been.",
         )
     if (loss := arm.loss) is not None:
         found["loss"] = Chart(
@@ -193,8 +190,12 @@ def _of_arm(arm: ArmResult) -> dict[str, Chart]:
     return found
 
 
-def _typical_map(ax: Axes, arm: ArmResult) -> None:
+def _typical_policy(arm: ArmResult, ax: Axes, /, *fields: str, **held: object) -> None:
     seed, visited = arm.typical_seed, arm.visited(arm.typical_seed)
+    if fields or held or arm.subject.grid is None:
+        actions = np.where(visited, arm.policy(seed).argmax(axis=1), -1)
+        policy_over_fields(ax, arm.subject, actions, f"Policy of seed {seed}", *fields, **held)
+        return
     chosen = (arm.policy(seed) > 0) & visited[:, None]
     best = chosen if arm.optimal_actions is None else arm.optimal_actions
     wrong = np.count_nonzero(chosen & ~best, axis=1) > 0
@@ -204,7 +205,7 @@ def _typical_map(ax: Axes, arm: ArmResult) -> None:
     grid_map(ax, arm.subject, values, meaning, chosen=chosen, marked=wrong)
 
 
-def _best(arms: Sequence[ArmResult], most: int) -> list[tuple[str, ArmResult]]:
+def best_arms(arms: Sequence[ArmResult], most: int) -> list[tuple[str, ArmResult]]:
     """The arms with the highest median greedy return, named, in their own order."""
     names = arm_names([arm.setup for arm in arms])
     medians = [-arm.greedy_return.median if arm.greedy_return else np.inf for arm in arms]

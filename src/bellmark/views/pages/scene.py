@@ -14,7 +14,7 @@ from bellmark.learning.journal import CHANGES_Q
 from bellmark.learning.plan import Plan
 from bellmark.model.mdp import MDP
 from bellmark.planning.solution import Solution
-from bellmark.views.graph import transition_graph
+from bellmark.views.graph import MOST_STATES, transition_graph
 from bellmark.views.text import settings_text
 
 REPLAY_PAIRS = 4_000  # states times actions
@@ -24,7 +24,7 @@ REPLAY_STEPS, REPLAY_UPDATES = 3_000, 5_000
 def scene_data(solution: Solution) -> dict[str, Any]:
     """A problem with no horizon, and its optimum."""
     mdp, grid, best = solution.mdp, solution.mdp.grid, solution.optimal_actions
-    graph = None if grid else transition_graph(mdp, best)
+    graph = None if grid or mdp.n_states > MOST_STATES else transition_graph(mdp, best)
     return {
         "fields": ",".join(mdp.states.columns),
         "states": mdp.states.texts(),
@@ -69,16 +69,17 @@ def trace_data(trace: Trace) -> dict[str, Any]:
     }
 
 
-def replay_data(plans: Sequence[Plan], number: int, steps: int) -> dict[str, Any] | None:
-    """The first steps of one seed of each plan, if their problem is a small model."""
+def replay_data(plans: Sequence[Plan], number: int, steps: Sequence[int]) -> dict[str, Any] | None:
+    """The first of each plan's `steps` for one seed, if their problem is a small model."""
     mdp = plans[0].problem
     if not isinstance(mdp, MDP) or mdp.n_states * mdp.n_actions > REPLAY_PAIRS:
         return None
     traces = [
-        trace_within(plan, number, min(steps, REPLAY_STEPS), REPLAY_UPDATES) for plan in plans
+        trace_data(trace_within(plan, number, min(most, REPLAY_STEPS), REPLAY_UPDATES))
+        for plan, most in zip(plans, steps, strict=True)
     ]
     scene = scene_data(precise_solution(plans[0].member(number)))
-    return {"scene": scene, "traces": list(map(trace_data, traces))}
+    return {"scene": scene, "traces": traces, "shown": [0]}
 
 
 def _prizes(mdp: MDP) -> Floats:

@@ -36,5 +36,5 @@ def page(result: Trace) -> Page:
         verdict=f"{counted(len(result), 'step')} in {episodes}.",
         setup=trace_title(result),
         sections={"Steps": trace_table(result, MOST_PRINTED)},
-        replay=lambda: replay_data([result.plan], result.number, len(result)),
+        replay=lambda: replay_data([result.plan], result.number, [len(result)]),
     )

@@ -1,8 +1,9 @@
 """The figures and the page of `solve` and of `evaluate`."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
-from bellmark.core.arrays import Mask
+from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.experiments.commands import command_line, typed_name
 from bellmark.planning.evaluate import Evaluation
 from bellmark.planning.robust import WorstCase
@@ -11,9 +12,11 @@ from bellmark.views.figures.base import Chart
 from bellmark.views.figures.fields import policy_over_fields
 from bellmark.views.figures.graph import draw_graph
 from bellmark.views.figures.maps import map_size
+from bellmark.views.figures.names import of_a_valuation
 from bellmark.views.figures.states import (
     MOST_BARS,
     action_values,
+    actions_over_steps,
     state_actions,
     state_amounts,
     state_values,
@@ -31,59 +34,68 @@ from bellmark.views.planning import (
 from bellmark.views.text import sections
 
 
-def charts(result: Valuation) -> dict[str, Chart]:
-    mdp, chosen, size = result.mdp, _chosen(result), map_size(result.mdp)
-    when = " at step 0" if mdp.horizon else ""
-    values = shown_values(result, 0) if result.bias is None else result.bias
+def charts(result: Valuation, step: int = 0) -> dict[str, Chart]:
+    mdp, chosen, size = result.mdp, _chosen(result, step), map_size(result.mdp)
+    when = f" at step {step} of {mdp.horizon:,}" if mdp.horizon else ""
+    values = shown_values(result, step) if result.bias is None else result.bias
     title = f"{_whose(result)} {'values' if result.bias is None else 'relative values'}{when}"
     arrows = " Arrows are its actions, and a dot marks the start." * (mdp.grid is not None)
-    found = {
+    possible = {
         "values": Chart(
             lambda ax, /, *fields, **held: state_values(
                 ax, mdp, values, chosen, title, *fields, **held
             ),
             f"What each state is worth under the policy.{arrows}",
             size,
-            takes_fields=True,
-        )
-    }
-    if len(mdp.states.columns) > 1:
-        policy = at_step(result, result.policy, 0) if isinstance(result, Solution) else None
-        actions = _chances(result).argmax(axis=1) if policy is None else policy
-        found["policy"] = Chart(
-            lambda ax, /, *fields, **held: policy_over_fields(ax, mdp, actions, *fields, **held),
-            "The likeliest action over two fields of the state. Others are held as at the start.",
+        ),
+        "policy": _policy(result, step, f"Policy{when}"),
+        "q": Chart(
+            lambda ax: action_values(
+                ax, mdp, at_step(result, result.q, step), f"Q for each action{when}"
+            ),
+            "What each action is worth, if the policy is followed afterward.",
+            size,
+            usual=mdp.n_actions > 1 and (mdp.grid is not None or mdp.n_states <= 200),
+        ),
+        "steps": Chart(
+            lambda ax: actions_over_steps(ax, mdp, _likeliest(result)),
+            "The action in each state as the deadline nears. Of tied actions, one is shown.",
+            usual=isinstance(result, Solution) or _chances(result).ndim == 3,
+        ),
+        "graph": Chart(
+            lambda ax: draw_graph(ax, mdp, transition_graph(mdp, chosen), f"Transitions{when}"),
+            "The policy's moves are blue. A start has a heavy ring, and an ending is square.",
             usual=mdp.grid is None,
-            takes_fields=True,
-        )
-    elif mdp.grid is None and mdp.n_actions > 1:
-        found["policy"] = Chart(
-            lambda ax: state_actions(ax, mdp, chosen),
-            "The actions in each state, with every tie.",
-            usual=mdp.n_states > MOST_BARS,
-        )
-    found["q"] = Chart(
-        lambda ax: action_values(ax, mdp, at_step(result, result.q, 0), f"Q for each action{when}"),
-        "What each action is worth, if the policy is followed afterward.",
-        size,
-        usual=mdp.n_actions > 1 and (mdp.grid is not None or mdp.n_states <= 200),
-    )
+        ),
+    }
     if isinstance(result, Evaluation):
-        found["visits"] = Chart(
+        possible["visits"] = Chart(
             lambda ax: state_amounts(ax, mdp, result.occupancy, "Visits", "expected visits"),
             "Where the policy spends its steps, each discounted as its reward is.",
             size,
         )
-    if graph := transition_graph(mdp, chosen):
-        found["graph"] = Chart(
-            lambda ax: draw_graph(ax, mdp, graph),
-            "The policy's moves are blue. A start has a heavy ring, and an ending is square.",
-            usual=mdp.grid is None,
-        )
-    return found
+    return {name: possible[name] for name in of_a_valuation(mdp, evaluated="visits" in possible)}
 
 
-def page(result: Valuation) -> Page:
+def _policy(result: Valuation, step: int, title: str) -> Chart:
+    mdp = result.mdp
+
+    def draw(ax: Axes, /, *fields: str, **held: object) -> None:
+        if fields or held or len(mdp.states.columns) > 1:
+            actions = at_step(result, _likeliest(result), step)
+            policy_over_fields(ax, mdp, actions, title, *fields, **held)
+        else:
+            state_actions(ax, mdp, _chosen(result, step), title)
+
+    if len(mdp.states.columns) == 1:
+        usual = mdp.grid is None and mdp.n_states > MOST_BARS
+        return Chart(draw, "The actions in each state, with every tie.", usual=usual)
+    others = " Others are held as at the start." * (len(mdp.states.columns) > 2)
+    caption = f"The likeliest action over two fields of the state.{others}"
+    return Chart(draw, caption, usual=mdp.grid is None)
+
+
+def page(result: Valuation, step: int = 0) -> Page:
     if isinstance(result, Solution):
         title, relevant, episodes = "Solving", [], None
         verdict, bound = headline(result, _whose(result), f", by {result.method}").renderables
@@ -91,14 +103,16 @@ def page(result: Valuation) -> Page:
         assert isinstance(result, Evaluation)
         title, relevant, episodes = "A policy on", ["max_steps"], episodes_table(result)
         verdict, bound = headline(result, _whose(result), "").renderables
-    states = states_table(result.mdp, _chosen(result), shown_values(result, 0), "actions", 0)
+    states = states_table(
+        result.mdp, _chosen(result, step), shown_values(result, step), "actions", step
+    )
     return Page(
         title=f"{title} {result.mdp.name}",
         verdict=f"{verdict}",
         setup=sections(problem_text(result, *relevant), bound),
         sections={"Its episodes": episodes, "States": states},
         notes=result.notes,
-        command=_command(result),
+        command=_command(result, step),
     )
 
 
@@ -107,9 +121,10 @@ def _whose(result: Valuation) -> str:
     return whose + " worst-case" * isinstance(result, WorstCase)
 
 
-def _command(result: Valuation) -> str:
+def _command(result: Valuation, step: int) -> str:
     """A policy that was given in memory has no name to type, and stands there as POLICY."""
     words = ["--criterion", "average"] * (result.criterion == "average")
+    words += ["--step", str(step)] * bool(step)
     if isinstance(result, WorstCase):
         words += ["--robust", str(result.radius)]
     if isinstance(result, Solution):
@@ -119,12 +134,20 @@ def _command(result: Valuation) -> str:
     )
 
 
-def _chosen(result: Valuation) -> Mask:
+def _chosen(result: Valuation, step: int) -> Mask:
     if isinstance(result, Solution):
-        return at_step(result, result.optimal_actions, 0)
-    return _chances(result) > 0
+        return at_step(result, result.optimal_actions, step)
+    chances = _chances(result)
+    return (chances[step] if chances.ndim == 3 else chances) > 0
 
 
-def _chances(result: Valuation) -> np.ndarray:
+def _likeliest(result: Valuation) -> Indices:
+    """(S,) actions, or under a horizon (steps, S)."""
+    if isinstance(result, Solution):
+        return result.policy
+    return np.broadcast_to(_chances(result).argmax(axis=-1), result.values.shape)
+
+
+def _chances(result: Valuation) -> Floats:
     assert isinstance(result, Evaluation)
-    return result.policy[0] if result.policy.ndim == 3 else result.policy
+    return result.policy

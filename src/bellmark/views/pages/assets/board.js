@@ -8,8 +8,8 @@ const MOST_ROWS = 40; // of a table; a longer one shows those around the current
 
 const CELL_PARTS = {
   classes: (cell, text) => (cell.className = text),
-  title: (cell, text) => (cell.title = text),
-  shade: (cell, text) => cell.style.setProperty("--shade", text),
+  // Not through an inherited variable, which would have the cell's children styled again too.
+  shade: (cell, text) => (cell.style.backgroundColor = text && `color-mix(in oklab, var(--high) ${text}%, var(--low))`),
   corner: (cell, text) => (cell.dataset.corner = text),
   main: (cell, text) => (cell.firstChild.textContent = text),
   below: (cell, text) => (cell.lastChild.textContent = text),
@@ -35,6 +35,10 @@ export class Board {
     this.frame = element("div", { class: "frame" });
     this.root = element("div", { class: "board" }, title && element("p", { class: "dim" }, title), this.frame);
     this.cells = [];
+    this.frame.addEventListener("pointerover", ({ target }) => {
+      const cell = target.closest("[data-row]");
+      if (cell) cell.title = cell.look.title ?? "";
+    });
   }
 
   draw(scene, view) {
@@ -83,7 +87,7 @@ function cellLook(scene, view, character, state) {
     main: actions.map((action) => arrows[action]).join(""),
     below: written(value, value < 0.1 && value > -1 ? 2 : 3),
     corner: scene.starts.length > 4 && scene.starts.includes(state) ? "" : mark,
-    shade: view.shade(value).toFixed(2),
+    shade: String(Math.round(view.shade(value) * 25) * 4),
     title: `${scene.states[state]}: ${written(value, 6)}`,
   };
 }

@@ -21,13 +21,14 @@ class Pane {
     this.account = element("div", { class: "account", "aria-live": "polite", tabindex: 0 });
     this.table = element("div", { class: "scrolls tall", tabindex: 0, "aria-label": "Action values" });
     this.root = element("div", { class: "pane" },
-      element("h3", {}, trace.name, " ", element("span", { class: "dim" }, trace.settings)),
+      element("h3", {}, trace.arm ?? trace.name, " ", element("span", { class: "dim" }, trace.settings)),
       this.account,
       !truth.root.hidden && element("div", { class: "boards" }, this.board.root, truth.root),
       this.table);
   }
 
   seek(step) {
+    this.finished = false;
     this.at = Math.max(0, Math.min(this.length, Math.round(step) || 0));
     const [wanted, places] = [this.#writtenBy(this.at), this.trace.updates.place];
     for (; this.applied < wanted; this.applied++) {
@@ -39,6 +40,13 @@ class Pane {
       if (place >= 0) this.q[place] = this.before[this.applied];
     }
     this.#draw();
+  }
+
+  /** Show the table at the end of training, which lies beyond the recorded steps. */
+  finish() {
+    const { q, text } = this.trace.ending;
+    this.finished = true;
+    this.#show(toNumbers(q), [element("p", { class: "move" }, text)], {});
   }
 
   get episode() {
@@ -55,23 +63,29 @@ class Pane {
   }
 
   #draw() {
-    const { scene, steps, at } = this;
-    const view = { ...this.#greedyView(), agent: at ? steps.next_state[at - 1] : steps.state[0], left: steps.state[at - 1] };
+    const { steps, at } = this;
     const changed = new Set(this.trace.updates.place.slice(this.#writtenBy(Math.max(at - 1, 0)), this.applied));
+    const agent = at ? steps.next_state[at - 1] : steps.state[0];
+    this.#show(this.q, this.#told(), { agent, left: steps.state[at - 1], action: steps.action[at - 1], changed });
+  }
+
+  #show(q, told, { agent, left, action, changed }) {
+    const { scene } = this;
+    const view = { ...this.#greedyView(q), agent, left };
     const title = this.trace.table === "Q" ? "Learned Q" : "Preferences H";
-    const groups = [actionColumns(scene, title, this.q, view, changed), actionColumns(scene, "True Q", this.trueQ, this.optimum)];
+    const groups = [actionColumns(scene, title, q, view, changed), actionColumns(scene, "True Q", this.trueQ, this.optimum)];
     this.board.draw(scene, view);
-    this.account.replaceChildren(...this.#told());
+    this.account.replaceChildren(...told);
     const tableOf = scene.actions.length > MOST_COLUMNS ? actionTable : stateTable;
-    this.table.replaceChildren(tableOf(scene, groups, view.left ?? view.agent, steps.action[at - 1]));
+    this.table.replaceChildren(tableOf(scene, groups, left ?? agent ?? scene.starts[0], action));
     const row = this.table.querySelector(".current");
     if (row) this.table.scrollTop = row.offsetTop - this.table.clientHeight / 2;
   }
 
   /** The largest entry of each row, and where it is. A row of equal entries shows no arrow. */
-  #greedyView() {
+  #greedyView(q) {
     const count = this.scene.actions.length;
-    const row = (state) => this.q.subarray(state * count, (state + 1) * count);
+    const row = (state) => q.subarray(state * count, (state + 1) * count);
     const values = this.scene.states.map((_, state) => Math.max(...row(state)));
     const actionsOf = (state) => {
       const allowed = [...row(state).keys()].filter((action) => row(state)[action] > -Infinity);
@@ -126,6 +140,7 @@ export class Stepper {
     this.play = button("Play", "Play or pause (P)", () => this.toggle(), { class: "primary play" });
     this.speed = element("select", { "aria-label": "Speed" }, SPEEDS.map((speed) => element("option", { value: speed }, `${speed} steps/s`)));
     this.goal = named("First goal", "First goal", "G", this.keys.g);
+    this.ending = button("After training", "The table at the end of training", pressing(() => this.finish()));
     this.episode = element("input", { type: "number", min: 1, onchange: pressing(() => this.move((pane) => pane.startOf(Math.round(this.episode.value)))) });
     this.slider = element("input", { type: "range", min: 0, "aria-label": "Step", oninput: pressing(() => this.move(() => this.slider.valueAsNumber)) });
     this.counter = element("output", { class: "dim", "aria-live": "off" });
@@ -135,7 +150,7 @@ export class Stepper {
     root.replaceChildren(
       element("div", { class: "controls" },
         group(named("← Back", "Back", "←", this.keys.ArrowLeft), named("Step →", "Step", "→", this.keys.ArrowRight), this.play, this.speed),
-        group(element("label", {}, "Episode ", this.episode), named("−", "Previous episode", "[", this.keys["["]), named("+", "Next episode", "]", this.keys["]"]), this.goal)),
+        group(element("label", {}, "Episode ", this.episode), named("−", "Previous episode", "[", this.keys["["]), named("+", "Next episode", "]", this.keys["]"]), this.goal, this.ending)),
       element("div", { class: "timeline" }, this.slider, this.counter),
       this.body);
     root.addEventListener("keydown", (event) => this.press(event));
@@ -149,8 +164,21 @@ export class Stepper {
     this.length = Math.max(...this.panes.map((pane) => pane.length));
     this.slider.max = this.length;
     this.goal.disabled = traces.every((trace) => trace.first_goal === null);
+    this.ending.hidden = !traces.every((trace) => trace.ending);
     this.partial = traces.some((trace) => !trace.complete);
     this.move((_, at) => positions[at] ?? positions[0] ?? 0);
+  }
+
+  /** Show other traces, at the same point. */
+  swap(scene, traces) {
+    const [{ at = 1, finished } = {}] = this.panes;
+    this.show(scene, traces, [at]);
+    if (finished) this.finish();
+  }
+
+  finish() {
+    this.panes.forEach((pane) => pane.finish());
+    this.counter.value = "After training";
   }
 
   move(stepOf) {
@@ -169,7 +197,7 @@ export class Stepper {
     if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.target.matches("input:not([type=checkbox]), select, textarea, .scrolls")) return;
     if (event.key === "p") this.toggle();
-    else if (event.key in this.keys) this.pause(), this.keys[event.key]();
+    else if (Object.hasOwn(this.keys, event.key)) this.pause(), this.keys[event.key]();
     else return;
     event.preventDefault();
   }
