@@ -1,14 +1,17 @@
 """`bellmark report`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
 import bellmark
 from bellmark.cli import options
-from bellmark.cli.output import exit_if_strict, print_json, print_report
-from bellmark.cli.saving import policy_saver, saver
+from bellmark.cli.output import exit_if_strict, print_json, print_report, print_text
+from bellmark.cli.saving import Save, SavePolicy, policy_saver, saver
+
+if TYPE_CHECKING:
+    from bellmark.experiments.results import RunResult
 
 
 @options.options_of(saver, "save")
@@ -16,8 +19,8 @@ from bellmark.cli.saving import policy_saver, saver
 def report(
     directory: Annotated[Path, Argument(metavar="DIR", help="What `run --out` was given.")],
     *,
-    save: Any,
-    save_policy: Any,
+    save: Save,
+    save_policy: SavePolicy,
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -26,7 +29,12 @@ def report(
 
 
 def show_run(
-    result: Any, as_json: bool, strict: bool, save: Any, save_policy: Any, traced: int | None = None
+    result: "RunResult",
+    as_json: bool,
+    strict: bool,
+    save: Save,
+    save_policy: SavePolicy,
+    traced: int | None = None,
 ) -> None:
     traces = [result.trace(traced, arm=arm) for arm in range(len(result.arms)) if traced]
     if as_json:
@@ -38,8 +46,8 @@ def show_run(
 
         print_report(*map(trace_report, traces), run_report(result))
         if command := advice_command(result):
-            print(command)
-    save(result)
-    if save_policy:
+            print_text(command)
+    if save_policy:  # first, so that a figure that fails loses no policy
         save_policy(result)
+    save(result)
     exit_if_strict(strict, result.findings)

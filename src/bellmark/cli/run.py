@@ -8,7 +8,7 @@ from typer import Argument, Option
 import bellmark
 from bellmark.cli import options
 from bellmark.cli.report import show_run
-from bellmark.cli.saving import policy_saver, saver
+from bellmark.cli.saving import Save, SavePolicy, policy_saver, saver
 from bellmark.core.errors import BellmarkError
 
 PROBLEMS = (
@@ -84,8 +84,8 @@ def run(
         int | None,
         Option(metavar="N", min=1, max=100_000, help="Also show the first N steps of seed 0."),
     ] = None,
-    save: Any,
-    save_policy: Any,
+    save: Save,
+    save_policy: SavePolicy,
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -95,7 +95,7 @@ def run(
     the problem's settings: --gamma 0.9,0.99.
     """
     from bellmark.approx.plan import check_wishes
-    from bellmark.experiments.experiment_file import is_experiment
+    from bellmark.experiments.experiment_file import is_experiment, read_experiment
 
     (names, of_problems), (settings, keywords) = problems, training
     settings = options.merged(settings, {"epsilon": epsilon, "ties": ties, "initial_q": initial_q})
@@ -104,12 +104,13 @@ def run(
     if not any(map(is_experiment, names)):
         mdps = bellmark.sweep_problems(names, **of_problems)
         learners = bellmark.sweep("q-learning" if learner is None else learner, **settings)
-        check_wishes(mdps, learners, bool(trace), bool(save_policy))
-        result = bellmark.run(mdps, learners, **keywords)
     elif len(names) > 1 or of_problems or settings or learner:
         raise BellmarkError(
             "An experiment file states its own problems and learners. Change those in the file."
         )
     else:
-        result = bellmark.run_file(names[0], allow_code=allow_code, **keywords)
+        mdps, learners, keywords = read_experiment(names[0], allow_code, keywords)
+    check_wishes(mdps, learners, bool(trace), bool(save_policy))
+    save.check(*mdps, learners=len(learners))
+    result = bellmark.run(mdps, learners, **keywords)
     show_run(result, as_json, strict, save, save_policy, trace)

@@ -12,6 +12,9 @@ from bellmark.experiments.problems import sweep_problems
 from bellmark.experiments.results import RunResult
 from bellmark.experiments.run import run
 from bellmark.experiments.sweep import sweep
+from bellmark.learning.learner import Learner
+from bellmark.model.black_box import BlackBox
+from bellmark.model.mdp import MDP
 from bellmark.sources.files import FilePath, as_utf8, local_path, naming
 from bellmark.worlds.catalog import WORLDS
 from bellmark.worlds.load import names_code
@@ -29,6 +32,14 @@ def run_file(path: FilePath, *, allow_code: bool = False, **keywords: Any) -> Ru
 
     Paths in the file are relative to it. It may name code to run only with `allow_code`.
     """
+    problems, learners, keywords = read_experiment(path, allow_code, keywords)
+    return run(problems, learners, **keywords)
+
+
+def read_experiment(
+    path: FilePath, allow_code: bool, overrides: Mapping[str, Any]
+) -> tuple[list[MDP | BlackBox], list[Learner], dict[str, Any]]:
+    """The arguments of `run`."""
     file = local_path(path)
     with naming(path):
         stated = _parsed(file)
@@ -36,11 +47,11 @@ def run_file(path: FilePath, *, allow_code: bool = False, **keywords: Any) -> Ru
             _refuse_code(stated)
         problems, learners = _problems(stated, file.parent), _learners(stated, file.parent)
     own = {key: stated[key] for key in (*NUMBERS, *FLAGS) if key in stated}
-    if keywords.keys() & {"episodes", "steps"}:
+    if overrides.keys() & {"episodes", "steps"}:
         own |= {"episodes": None, "steps": None}
     if (baseline := stated.get("baseline")) is not None:
         own["baseline"] = baseline if baseline == "random" else _beside(file.parent, baseline)
-    return run(problems, learners, **own | keywords)
+    return problems, learners, {**own, **overrides}
 
 
 def is_experiment(name: str) -> bool:
@@ -100,7 +111,7 @@ def _refuse_code(stated: Mapping[str, Any]) -> None:
         )
 
 
-def _problems(stated: Mapping[str, Any], folder: Path) -> list[Any]:
+def _problems(stated: Mapping[str, Any], folder: Path) -> list[MDP | BlackBox]:
     settings = _united(
         {key: stated[key] for key in OF_PROBLEM if key in stated}, stated.get("set", {})
     )
@@ -118,7 +129,7 @@ def _problem_name(folder: Path, name: str) -> str:
     return path if Path(name).suffix or os.path.isfile(path) else name  # noqa: PTH113  (never raises)
 
 
-def _learners(stated: Mapping[str, Any], folder: Path) -> list[Any]:
+def _learners(stated: Mapping[str, Any], folder: Path) -> list[Learner]:
     learners = []
     for arm in _arms(stated):
         settings = {

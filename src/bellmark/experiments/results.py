@@ -1,6 +1,6 @@
 """What `run` returns. It is all plain data, so a stored run opens as the same thing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from bellmark.experiments.comparison.comparison import Comparison
 from bellmark.experiments.comparison.difference import Pair
 from bellmark.experiments.diagnosis.checks import ranked
 from bellmark.experiments.records import Records
+from bellmark.experiments.replays import MOST_REPLAYS, replay_of_seed
 from bellmark.experiments.setup import Setup
 from bellmark.experiments.subject import Subject
 from bellmark.experiments.summary import MEANS, SHARES
@@ -76,6 +77,7 @@ class ArmResult:
     visits: Floats  # (S, A) the mean over the examined seeds
     loss: Floats | None  # (S,) the return that greedy policies lose there; the same mean
     seconds: float  # of training and scoring
+    command: str  # the command line that gives this arm's figures
     arm: Arm | None = None  # what would train it again; None in a stored run
 
     def __repr__(self) -> str:
@@ -146,6 +148,12 @@ class ArmResult:
         return np.unpackbits(packed, count=size).astype(bool)
 
 
+def best_by_median(arms: Sequence[ArmResult], most: int) -> list[int]:
+    """The positions of the arms with the highest median greedy return, in their own order."""
+    medians = [-arm.greedy_return.median if arm.greedy_return else np.inf for arm in arms]
+    return sorted(np.argsort(medians, kind="stable")[:most].tolist())
+
+
 @dataclass(frozen=True, kw_only=True)
 class Confirmation:
     """Figures from fresh seeds, which had no part in choosing what they measure."""
@@ -196,6 +204,7 @@ class RunResult(Viewable):
     across_problems: Comparison | None = None  # of the learners' normalised scores
     advice: Advice | None = None
     no_advice: str | None = None  # why advice was asked for, and there is none
+    stored_replays: Mapping[int, Trace] | None = None
 
     def __repr__(self) -> str:
         from bellmark.views.run import run_text
@@ -247,12 +256,26 @@ class RunResult(Viewable):
         """The steps of one seed of one arm, or its `first` ones, with every update."""
         chosen = self.arms[check_count("arm", arm, 0, len(self.arms) - 1)]
         if chosen.arm is None:
-            raise BellmarkError("A stored run holds no problem to replay. Use bellmark.trace.")
+            raise BellmarkError(
+                "A stored run trains nothing. replays() has the first steps of a small problem, "
+                "and bellmark.trace gives any others."
+            )
         taken = int(
             chosen.records.figures["steps"][check_count("number", number, 0, chosen.seeds - 1)]
         )
         wanted = taken if first is None else min(check_count("first", first), taken)
         return trace_plan(chosen.arm.plan, number, wanted)
+
+    def replays(self) -> Mapping[int, Trace]:
+        """The first steps of seed 0 in the best arms, by arm. Only of a single, small model."""
+        if self.stored_replays is not None:
+            return self.stored_replays
+        traces = {
+            at: replay_of_seed(arm.plan, int(self.arms[at].records.figures["steps"][0]))
+            for at in best_by_median(self.arms, MOST_REPLAYS)
+            if len(self.subjects) == 1 and (arm := self.arms[at].arm)
+        }
+        return {at: trace for at, trace in traces.items() if trace is not None}
 
     def trained_policy(self) -> TrainedPolicy:
         """That of the best arm's typical seed, whose greedy return is nearest the median."""

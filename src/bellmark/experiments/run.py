@@ -85,6 +85,7 @@ def run(
             result = _judged(designs, trainer, used)
             result = replace(result, seconds=time.perf_counter() - began + trainer.resumed_seconds)
             if directory:
+                result = replace(result, stored_replays=result.replays())
                 directory.finish(result)
         if not advise:
             return replace(result, advice=None, no_advice=None)

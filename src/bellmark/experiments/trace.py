@@ -1,7 +1,7 @@
 """`trace`: one seed of a run, step by step, with the arithmetic of every update."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -35,13 +35,17 @@ class Trace(Viewable):
 
     view = "trace"
 
-    plan: Plan
+    problem: MDP | BlackBox  # as this seed met it: with any horizon unrolled, and its own rewards
+    setup: Setup
+    stochastic: bool  # whether the table holds preferences, and not values
+    seed: int  # the root
     number: int  # which seed of the run
     moves: Array  # a record for each step
     entries: Array  # a record for each update
     first_q: Floats  # (S, A) before the first step
     q: Floats  # (S, A) after the last one
     complete: bool  # whether the steps spend the whole budget
+    plan: Any = None
 
     def __len__(self) -> int:
         return len(self.moves)
@@ -64,7 +68,14 @@ class Trace(Viewable):
     def q_after(self, step: int) -> Floats:
         """(S, A) the table once `step` has been learned from."""
         step = check_count("step", step, 0, len(self))
-        return _replayed(self.first_q, self.entries[: self._written_by(step)])
+        return replayed(self.first_q, self.entries[: self._written_by(step)])
+
+    def head(self, steps: int) -> "Trace":
+        """The first `steps`, or all if there are fewer."""
+        if check_count("steps", steps, 0) >= len(self):
+            return self
+        moves, entries = self.moves[:steps], self.entries[: self._written_by(steps)]
+        return replace(self, moves=moves, entries=entries, q=self.q_after(steps), complete=False)
 
     def updates(self, step: int) -> list[Update]:
         """What the learner changed on `step`, in order."""
@@ -75,7 +86,7 @@ class Trace(Viewable):
         """The updates `first` to `end`, counted from 0 over all steps."""
         entries = self.entries[first:end]
         for at in range(0, len(entries), CHUNK):
-            yield from updates_of(entries[at : at + CHUNK], self.plan.problem)
+            yield from updates_of(entries[at : at + CHUNK], self.problem)
 
     def rows(self, most: int | None = None) -> Iterator[dict[str, Any]]:
         """Each step in the user's labels, with its updates."""
@@ -92,7 +103,7 @@ class Trace(Viewable):
         lines: list[str] = []
         with progress("Writing out the updates", len(self.entries)) as report:
             for at in range(0, len(self.entries), CHUNK):
-                lines += lines_of(self.entries[at : at + CHUNK], self.plan.problem)
+                lines += lines_of(self.entries[at : at + CHUNK], self.problem)
                 report(at)
         ends = pairwise([0, *self.moves["entries"].tolist()])
         columns = {
@@ -106,11 +117,11 @@ class Trace(Viewable):
             row | {"updates": [update._asdict() for update in row["updates"]]}
             for row in self.rows()
         ]
-        seed = {"seed": self.plan.task.seed, "number": self.number, "complete": self.complete}
-        return plain(Setup.of(self.plan).to_dict() | seed | {"steps": steps})
+        seed = {"seed": self.seed, "number": self.number, "complete": self.complete}
+        return plain(self.setup.to_dict() | seed | {"steps": steps})
 
     def _columns(self, most: int | None) -> dict[str, Array]:
-        moves, problem = self.moves[:most], self.plan.problem
+        moves, problem = self.moves[:most], self.problem
         terminated = moves["terminated"].astype(bool)
         return {
             "step": np.arange(1, len(moves) + 1),
@@ -165,11 +176,20 @@ def trace_within(plan: Plan, number: int, most_steps: int, most_updates: int) ->
     number = check_count("number", number, 0, MOST_SEEDS - 1)
     watched = watch(plan, number, most_steps, most_updates)
     if watched.q is None:
-        watched = watched._replace(q=_replayed(watched.first_q, watched.entries))
-    return Trace(plan=plan, number=number, **watched._asdict())
+        watched = watched._replace(q=replayed(watched.first_q, watched.entries))
+    return Trace(
+        problem=plan.member(number) if isinstance(plan.problem, MDP) else plan.problem,
+        setup=Setup.of(plan),
+        stochastic=plan.learner.stochastic,
+        seed=plan.task.seed,
+        number=number,
+        plan=plan,
+        **watched._asdict(),
+    )
 
 
-def _replayed(first_q: Floats, entries: Array) -> Floats:
+def replayed(first_q: Floats, entries: Array) -> Floats:
+    """The table once these entries are made."""
     q, latest = first_q.copy(), entries[CHANGES_Q[entries["form"]]][::-1]
     places = np.ravel_multi_index((latest["state"], latest["action"]), q.shape)
     changed, at = np.unique(places, return_index=True)

@@ -8,6 +8,7 @@ import numpy as np
 from bellmark.core.arrays import Floats
 from bellmark.core.finding import Finding
 from bellmark.experiments.arm import Arm
+from bellmark.experiments.commands import run_command
 from bellmark.experiments.comparison.comparison import Comparison, compare_tables
 from bellmark.experiments.comparison.difference import Pair, compare_all, verdicts
 from bellmark.experiments.diagnosis.checks import diagnose, ranked
@@ -39,6 +40,7 @@ def arm_result(arm: Arm, subject: Subject, records: Records, seconds: float) -> 
         visits=tables["visits"].mean(axis=0),
         loss=tables["loss"].mean(axis=0) if truths else None,
         seconds=seconds,
+        command=run_command(subject, arm.plan.learner, arm, len(records.figures["steps"])),
         arm=arm,
     )
 

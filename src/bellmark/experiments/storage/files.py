@@ -3,10 +3,10 @@
 import hashlib
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -19,6 +19,8 @@ MANIFEST = "manifest.json"
 SEEDS, CHECKPOINTS = "seeds.parquet", "checkpoints.parquet"
 POLICIES, TABLES = "policies.parquet", "tables.parquet"
 STATES, ACTIONS, MAP = "states-{}.parquet", "actions-{}.parquet", "map-{}.parquet"  # of a problem
+
+Tables: TypeAlias = Callable[[str], pl.DataFrame]  # by the name of the file
 
 
 def write_table(path: Path, table: pl.DataFrame) -> str:

@@ -1,8 +1,8 @@
 """`open_run`: a stored run as the result that it was. Nothing is solved, trained or executed."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -18,6 +18,8 @@ from bellmark.experiments.records import Records
 from bellmark.experiments.results import Advice, ArmResult, Gap, RunResult, Winner
 from bellmark.experiments.setup import Setup
 from bellmark.experiments.storage import files
+from bellmark.experiments.storage.files import Tables
+from bellmark.experiments.storage.replays import read_replays
 from bellmark.experiments.subject import Subject
 from bellmark.experiments.summary import MEANS, SHARES
 from bellmark.model.labels import Labels
@@ -25,8 +27,6 @@ from bellmark.model.mdp import GridLayout
 from bellmark.sources.files import FilePath, local_path
 
 _NEVER_NULL = ("mean", "q25", "median", "q75", "total", "exploring", "greedy")  # null is NaN there
-
-Tables: TypeAlias = Callable[[str], pl.DataFrame]  # by the name of the file
 
 
 def open_run(path: FilePath) -> RunResult:
@@ -49,10 +49,11 @@ def open_run(path: FilePath) -> RunResult:
 
 def _result(entry: Mapping[str, Any], table: Tables) -> RunResult:
     subjects = [_subject(table, at, each) for at, each in enumerate(entry["problems"])]
+    arms = tuple(_arms(table, entry["arms"], subjects))
     return RunResult(
         subjects=tuple(subjects),
         seed=entry["seed"],
-        arms=tuple(_arms(table, entry["arms"], subjects)),
+        arms=arms,
         versions=entry["versions"],
         seconds=entry["seconds"],
         notes=tuple(entry["notes"]),
@@ -62,6 +63,7 @@ def _result(entry: Mapping[str, Any], table: Tables) -> RunResult:
         across_problems=_as(Comparison | None, entry["across_problems"]),
         advice=_as(Advice | None, entry.get("advice")),
         no_advice=entry.get("no_advice"),
+        stored_replays=read_replays(table, arms, entry["seed"]) if entry["replayed"] else {},
     )
 
 
@@ -152,6 +154,7 @@ def _arms(
             visits=_array(tables["visits"], subject.allowed.shape),
             loss=_array(tables["loss"], subject.allowed.shape[:1]),
             seconds=written["seconds"],
+            command=written["command"],
         )
 
 

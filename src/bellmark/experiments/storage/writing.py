@@ -10,6 +10,7 @@ from bellmark.core.arrays import Array
 from bellmark.core.plain import plain
 from bellmark.experiments.results import ArmResult, RunResult
 from bellmark.experiments.storage import files
+from bellmark.experiments.storage.replays import replay_tables
 from bellmark.experiments.subject import Subject
 from bellmark.model.labels import Labels
 
@@ -17,8 +18,13 @@ from bellmark.model.labels import Labels
 def result_entry(result: RunResult) -> dict[str, Any]:
     """What `--json` prints, and the little that a report needs beyond it and the tables."""
     entry: dict[str, Any] = result.to_dict() | {"seconds": result.seconds}
+    entry["replayed"] = list(result.replays())
     for written, arm in zip(entry["arms"], result.arms, strict=True):
-        written |= {"typical_seed": arm.typical_seed, "seconds": arm.seconds}
+        written |= {
+            "typical_seed": arm.typical_seed,
+            "seconds": arm.seconds,
+            "command": arm.command,
+        }
         written |= {"figures": list(arm.records.figures), "curves": list(arm.records.curves)}
     for written, subject in zip(entry["problems"], result.subjects, strict=True):
         grid = subject.grid
@@ -31,6 +37,7 @@ def result_tables(result: RunResult) -> Iterator[tuple[str, pl.DataFrame]]:
     yield files.CHECKPOINTS, result.per_checkpoint()
     yield files.POLICIES, _policies(result.arms)
     yield files.TABLES, _tables(result.arms)
+    yield from replay_tables(result.replays())
     for number, subject in enumerate(result.subjects):
         yield files.STATES.format(number), _states(subject)
         yield files.ACTIONS.format(number), pl.DataFrame(_labels(subject.actions))
