@@ -60,12 +60,6 @@ def from_function(
     )
     if not found.actions:
         raise BellmarkError(f"The start, {starts[0]!r}, is terminal or has no actions.")
-    for pair in np.flatnonzero(found.pair_size == 0)[:1]:
-        state, action = found.states[found.pair_state[pair]], found.actions[found.pair_action[pair]]
-        raise BellmarkError(
-            f"state {state!r}, action {action!r}: step gave no outcome. To forbid the action, make "
-            "`actions` a function that leaves it out; to end the episode here, name it `terminal`."
-        )
     state_labels, state_number = object_labels("state", found.states, sort=True)
     action_labels, action_number = object_labels("action", found.actions, sort=_varies(actions))
     noise = _noise(found, reward_noise)

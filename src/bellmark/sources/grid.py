@@ -4,12 +4,13 @@ import inspect
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bellmark.core.arrays import Floats, Indices, Mask
+from bellmark.core.arrays import Array, Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError, check_choice, check_number
 from bellmark.model.build import DEFAULT_GAMMA, MOST_OUTCOMES, Transitions, build_mdp
 from bellmark.model.labels import Labels
@@ -52,7 +53,7 @@ def from_grid(
     state_at[is_open] = np.arange(len(meaning), dtype=np.int32)
 
     def having(trait: str) -> Mask:
-        return np.array([getattr(cell, trait) for cell in meanings])[meaning]
+        return np.array([getattr(cell, trait) for cell in meanings]).take(meaning)
 
     start, ends, goals = having("start"), having("ends"), having("goal")
     if not start.any():
@@ -146,26 +147,43 @@ def _moves(
     here = np.flatnonzero(~ends).astype(np.int32)
     cell = np.flatnonzero(padded >= 0)[here]
     width = padded.shape[1]
-    beside = np.stack([padded.ravel()[cell + step] for step in (-width, width, -1, 1)], axis=1)
-    blocked = beside < 0
-    target = np.where(blocked, here[:, None], beside)
-    pattern = blocked.view(np.uint8) @ np.array([1, 2, 4, 8], np.uint8)
-    chances = _chances(slip)[:, :, : 3 if slip else 1]
-    headings = HEADINGS[:, : chances.shape[2]].ravel()
-    possible = (chances > 0)[pattern].ravel()
-    first_outcome = np.zeros(4 * len(here) + 1, np.int32)
-    np.cumsum((chances > 0).sum(axis=2, dtype=np.int32)[pattern], out=first_outcome[1:])
-    rewards: dict[str, Any] = {"pair_reward": np.full(4 * len(here), step_reward)}
+    target = np.stack([padded.take(cell + step) for step in (-width, width, -1, 1)], axis=1)
+    blocked = target < 0
+    np.copyto(target, here[:, None], where=blocked)
+    paid = None
     if (entry_reward != step_reward).any():
-        paid = np.where(blocked, step_reward, entry_reward[target])
-        rewards = {"outcome_reward": paid.take(headings, axis=1).ravel()[possible]}
-    return Transitions(
+        paid = entry_reward.take(target)
+        np.putmask(paid, blocked, step_reward)
+    moves = Transitions(
         pair_state=np.repeat(here, 4),
         pair_action=np.tile(np.arange(4, dtype=np.int32), len(here)),
+        first_outcome=np.arange(target.size + 1, dtype=np.int32),
+        next_state=target.ravel(),
+        probability=np.ones(target.size),
+        pair_reward=np.full(target.size, step_reward) if paid is None else None,
+        outcome_reward=None if paid is None else paid.ravel(),
+    )
+    return _slipping(moves, blocked, slip) if slip else moves
+
+
+def _slipping(moves: Transitions, blocked: Mask, slip: float) -> Transitions:
+    """Each sure move, as itself and the two at its sides."""
+    pattern = np.packbits(np.pad(blocked, ((0, 0), (0, 4))), bitorder="little")
+    chances = _chances(slip)
+    possible = (chances > 0).take(pattern, axis=0).ravel()
+    sizes = (chances > 0).sum(axis=2, dtype=np.int32).take(pattern, axis=0)
+    first_outcome = np.zeros(sizes.size + 1, np.int32)
+    np.cumsum(sizes, out=first_outcome[1:])
+
+    def spread(of_moves: Array) -> Array:
+        return of_moves.reshape(-1, 4).take(HEADINGS.ravel(), axis=1).ravel()[possible]
+
+    return replace(
+        moves,
         first_outcome=first_outcome,
-        next_state=target.take(headings, axis=1).ravel()[possible],
-        probability=chances[pattern].ravel()[possible],
-        **rewards,
+        next_state=spread(moves.next_state),
+        probability=chances.take(pattern, axis=0).ravel()[possible],
+        outcome_reward=None if moves.outcome_reward is None else spread(moves.outcome_reward),
     )
 
 
@@ -191,12 +209,10 @@ def _restarting(moves: Transitions, restart: Mask, starts: Indices) -> Transitio
     next_state = np.repeat(moves.next_state, copies)
     next_state[np.repeat(falls, copies)] = np.tile(starts, np.count_nonzero(falls))
     rewards = moves.outcome_reward
-    return Transitions(
-        pair_state=moves.pair_state,
-        pair_action=moves.pair_action,
+    return replace(
+        moves,
         first_outcome=np.append(0, np.cumsum(copies))[moves.first_outcome],
         next_state=next_state,
         probability=np.repeat(moves.probability / copies, copies),
-        pair_reward=moves.pair_reward,
         outcome_reward=None if rewards is None else np.repeat(rewards, copies),
     )

@@ -2,7 +2,9 @@
 
 import dataclasses
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from bellmark.core.errors import BellmarkError
@@ -13,6 +15,10 @@ MOST_BYTES, BYTES_A_STATE = 10**9, 1_000  # for all states; more where `max_stat
 LONGEST_GAP = 256  # states from one that is weighed to the next
 SMALL = 64  # bytes of a number or a word, which many states share
 SAMPLE = 10_000  # states that show which field grows
+SCOUTED_MOVES, SCOUTED_STATES = 200, 20_000  # after which scouting tries no further move
+
+Step = Callable[[Any, Any], Iterable[Any]]
+ActionsOf = Callable[[Any], Iterable[Any]]
 
 
 class Runaway(BellmarkError):
@@ -29,6 +35,10 @@ def runaway(limit: str, setting: str | None, states: Sequence[Any]) -> Runaway:
     )
 
 
+def too_many_states(max_states: int, states: Sequence[Any]) -> Runaway:
+    return runaway(f"{max_states:,} states", "max_states", states)
+
+
 def shown(value: object) -> str:
     """Short, even for a state that is too deep or too long for Python to print."""
     try:
@@ -37,26 +47,67 @@ def shown(value: object) -> str:
         return f"a huge {type(value).__name__}"
 
 
-class Growth:
-    """Estimates the memory of a growing list of states, from a few of them."""
+class Numbers(dict[Hashable, int]):
+    """Numbers states as they are first looked up, and estimates their memory from a few of them."""
 
     def __init__(self, max_states: int) -> None:
+        self.listed: list[Any] = []
         self._most = max(MOST_BYTES, BYTES_A_STATE * max_states)
-        self._total, self._gap, self._size = 0, 1, 0
+        self._total, self._size, self._gap, self._next = 0, 0, 1, 0
         self._parts: dict[int, int] = {}
 
-    def check(self, states: Sequence[Any]) -> int:
-        """Weigh the last state, and give the number of the next one to weigh."""
-        parts = _parts(states[-1])
+    def __missing__(self, state: Hashable) -> int:
+        number = self[state] = len(self.listed)
+        self.listed.append(state)
+        if number == self._next:
+            self._weigh(state)
+        return number
+
+    def _weigh(self, state: Hashable) -> None:
+        parts = _parts(state)
         size = sum(parts.values())
         self._total += self._gap * sum(parts[part] for part in parts.keys() - self._parts.keys())
         if size > MOST_STATE_BYTES:
-            raise runaway(f"{MOST_STATE_BYTES / 1e6:g} MB for one state", None, states)
+            raise runaway(f"{MOST_STATE_BYTES / 1e6:g} MB for one state", None, self.listed)
         if self._total > self._most:
-            raise runaway(f"{self._most / 1e9:g} GB of states", "max_states", states)
+            raise runaway(f"{self._most / 1e9:g} GB of states", "max_states", self.listed)
         self._gap = 1 if size > 1.25 * self._size else min(2 * self._gap, LONGEST_GAP)
         self._parts, self._size = parts, max(size, self._size)
-        return len(states) - 1 + self._gap
+        self._next += self._gap
+
+
+def scout(step: Step, actions_of: ActionsOf, found: list[Any], max_states: int) -> None:
+    """Raise Runaway if one move, repeated from the last state found, alone finds too many states.
+
+    That takes one outcome a state, where the search takes all of every action. In a finite
+    problem, a repeated move soon meets a cap or comes round again.
+    """
+    root = found[-1]
+    moves: list[tuple[Any, int]] = []
+    with suppress(Exception):  # the search will meet any fault, and explain it
+        every = (
+            (action, at) for action in actions_of(root) for at, _ in enumerate(step(root, action))
+        )
+        moves = list(islice(every, SCOUTED_MOVES))
+    spent = 0
+    for action, at in moves:
+        trail, state = Numbers(max_states), root
+        try:
+            for number in range(max_states + 1):
+                if trail[state] < number or action not in actions_of(state):
+                    break
+                outcome = next(islice(step(state, action), at, None))
+                if not outcome[0] or (len(outcome) > 3 and outcome[3]):
+                    break
+                state = outcome[1]
+        except Runaway:
+            raise
+        except Exception:
+            pass
+        if len(trail) > max_states:
+            raise too_many_states(max_states, found[:1] + trail.listed)
+        if (spent := spent + len(trail)) > SCOUTED_STATES:
+            return
 
 
 def _parts(state: object) -> dict[int, int]:
