@@ -12,10 +12,13 @@ STATES, ROWS = 300, 50_000
 
 def audited(family, inputs, settings=None, **keywords):
     build = partial(inputs.model, family, STATES, **settings or {})
-    if {"vary", "scan"} & keywords.keys():
-        keywords["build"] = build
     size = f"{build().n_states:,} states"
-    return Job(size, afresh(build, bm.audit, **keywords), ("One solve", afresh(build, bm.solve)))
+    problem = (lambda: build) if {"vary", "scan"} & keywords.keys() else build
+    return Job(size, afresh(problem, report, **keywords), ("One solve", afresh(build, bm.solve)))
+
+
+def report(problem, **keywords):
+    return repr(bm.audit(problem, **keywords))  # gamma is searched when the result is shown
 
 
 def intended(inputs):

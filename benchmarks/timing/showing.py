@@ -29,7 +29,7 @@ def swept(inputs):
 def audited(inputs):
     changes, build = inputs.count(2, 1), partial(inputs.unscaled.model, "caves", 36)
     vary = {"slip": np.linspace(0.15, 0.5, changes).tolist()}
-    return f"{changes} variations", bm.audit(build(), vary=vary, build=build)
+    return f"{changes} variations", bm.audit(build, vary=vary)
 
 
 def compared(inputs):
