@@ -109,11 +109,11 @@ def test_breakpoints_of_a_setting(problem, settings, key, ends, expected):
 
 
 def test_the_classic_grid_changes_at_the_known_step_rewards():
-    def classic(step):
+    def classic(step=-0.04):
         ends = {"cells.G.reward": 1 + step, "cells.P.reward": -1 + step}
         return bm.load("classic", step_reward=step, **ends)
 
-    (scan,) = bm.audit(classic(-0.04), scan={"step": (-2, -0.001)}, build=classic).scans
+    (scan,) = bm.audit(classic, scan={"step": (-2, -0.001)}).scans
     # Those at -0.0448 and -0.0221 concern cells that the best policy then never enters.
     known = [-1.6497, -1.5643, -0.7311, -0.4526, -0.0850, -0.0274]
     assert scan.breakpoints == pytest.approx(known, abs=1e-4)
@@ -125,6 +125,30 @@ def test_a_scan_of_slip_is_confirmed_on_each_side():
     for at in scan.breakpoints:
         below, above = (bm.load("cliff", slip=at + shift) for shift in (-1e-6, 1e-6))
         assert (bm.solve(below).optimal_actions != bm.solve(above).optimal_actions).any()
+
+
+def test_changes_that_the_report_only_sketches_are_all_listed_when_asked_for(monkeypatch):
+    monkeypatch.setattr("bellmark.auditing.scans._effort", lambda mdp: 100)
+    result = bm.audit(bm.load("garnet", states=160))
+    points = np.array(result.gamma_breakpoints)
+    assert result.gamma_sketch.bands and not result.gamma_scan.bands and len(points) > 20
+    gammas = np.linspace(0.01, 0.99, 30)
+    policies = [bm.solve(bm.load(result.mdp, gamma=at), tolerance=1e-9).policy for at in gammas]
+    changed = (np.diff(policies, axis=0) != 0).sum(1)
+    assert np.diff(np.searchsorted(points, gammas)).tolist() == changed.tolist()
+
+
+def test_one_sharp_change_is_located_among_too_many_to_list(monkeypatch):
+    monkeypatch.setattr("bellmark.auditing.scans._effort", lambda mdp: 100)
+    rows = ["S.t" + "." * 9, *["." * 12] * 10, "." * 11 + "G"]
+    cells = {"t": {"reward": 1, "ends": True}, "G": {"reward": 60}}
+    maze = bm.from_grid("\n".join(rows), cells, slip=0.1, gamma=0.99)
+    sketch = bm.audit(maze).gamma_sketch
+    sharpest = max(sketch.costliest, key=lambda change: change.cost)
+    assert sketch.bands and sharpest.low == sharpest.high
+    below, above = (bm.solve(bm.load(maze, gamma=sharpest.low + by)) for by in (-1e-6, 1e-6))
+    returns = [bm.evaluate(maze, each.policy).start_value for each in (below, above)]
+    assert returns[1] - returns[0] == pytest.approx(sharpest.cost, abs=1e-3)
 
 
 def test_very_many_changes_are_summarised(monkeypatch):

@@ -1,5 +1,7 @@
 """Changed worlds, fragile transitions, bans and size."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from small_models import model
@@ -34,7 +36,7 @@ def test_the_old_policy_acts_at_random_in_new_states():
         last = "s go new 1 0; new a END 1 4; new b END 1 0" if detour else "s go END 1 1"
         return model(last, gamma=1)
 
-    (changed,) = bm.audit(build(), vary={"detour": [True]}, build=build).sensitivity
+    (changed,) = bm.audit(build, vary={"detour": [True]}).sensitivity
     assert (changed.stale_return, changed.best_return, changed.unknown_states) == (2, 4, 1)
     assert "random" in changed.note
 
@@ -45,8 +47,48 @@ def test_under_a_horizon_the_old_policy_goes_by_the_steps_left():
 
 
 def test_a_transformed_problem_is_not_silently_loaded_again():
-    with pytest.raises(bm.BellmarkError, match="build="):
+    with pytest.raises(bm.BellmarkError, match="pass a function"):
         bm.audit(bm.forbid(bm.load("jackpot"), "down"), vary={"slip": 0.1})
+
+
+def machine(breaks=0.1):
+    return model(
+        f"up run up {1 - breaks} 1; up run down {breaks} 1; up nurse up 1 0.895; down fix up 1 0"
+    )
+
+
+def test_a_rise_in_percent_is_priced_by_reward_per_step():
+    result = bm.audit(machine, vary={"breaks": "+20%"}, criterion="average")
+    (worse,) = result.sensitivity
+    assert (worse.settings, worse.relative) == ({"breaks": 0.12}, "+20%")
+    assert result.start_value == pytest.approx(1 / 1.1, abs=2e-6)
+    assert (worse.stale_return, worse.best_return) == pytest.approx((1 / 1.12, 0.895), abs=2e-6)
+    assert "earns 0.01623 less per step" in " ".join(repr(result).split())
+    assert "gamma" not in repr(result) and "No findings" not in repr(result)
+
+
+def test_a_percentage_is_of_the_value_in_use():
+    def value(problem, **vary):
+        return bm.audit(problem, vary=vary).sensitivity[0].settings
+
+    assert value(partial(machine, breaks=0.2), breaks="-50%") == {"breaks": 0.1}
+    assert value(bm.load("inventory", capacity=10), capacity="+50%") == {"capacity": 15}
+    assert value("inventory", capacity="-50%") == {"capacity": 10}
+
+
+@pytest.mark.parametrize(
+    ("problem", "keywords", "message"),
+    [
+        (machine, {"vary": {"break": 0.2}}, "Did you mean 'breaks'"),
+        (machine, {"vary": {"breaks": "20%"}}, r"write \+20% for that much more"),
+        (machine, {"criterion": "average"}, "goes with --vary"),
+        (lambda breaks: machine(breaks), {}, "a default"),
+        ("jackpot", {"vary": {"slip": "+20%"}}, "slip is 0 here"),
+    ],
+)
+def test_a_change_that_cannot_be_made_is_explained(problem, keywords, message):
+    with pytest.raises(bm.BellmarkError, match=message):
+        bm.audit(problem, **keywords)
 
 
 def test_an_optimistic_transition_is_named():

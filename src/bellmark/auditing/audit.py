@@ -1,7 +1,6 @@
 """`audit`: what a reward really pays for, and how much rests on the model's numbers."""
 
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from bellmark.auditing.bans import forbidden
 from bellmark.auditing.changes import changes_of, listed, ranges_of
@@ -9,7 +8,7 @@ from bellmark.auditing.evidence import Evidence
 from bellmark.auditing.findings import diagnose
 from bellmark.auditing.intended import Twins
 from bellmark.auditing.plans import best_plan
-from bellmark.auditing.rebuilding import as_model, builder, intended_model
+from bellmark.auditing.rebuilding import Source
 from bellmark.auditing.result import Audit
 from bellmark.auditing.scans import setting_scan
 from bellmark.auditing.stale import variations
@@ -28,35 +27,35 @@ def audit(
     scan: Mapping[str, object] | None = None,
     radius: float = 0.05,
     forbid: object = None,
-    build: Callable[..., object] | None = None,
 ) -> Audit:
     """Find faults in the reward, the gammas that change the best behaviour, and fragile numbers.
 
-    `intended` is the same dynamics with the reward that was meant, as a model or a name to load
-    with `intended_settings`. `vary` maps settings to values, such as 3.6 or "+20%", each tried
-    against the old policy: by return, or with `criterion="average"` by reward per step. `scan` maps
-    settings to a (low, high) range to search for breakpoints. Both load the problem again, or else
-    call `build` with the changed setting. Each row of probabilities may be off by `radius` in L1.
-    `forbid` lists actions whose ban to price, as `"left"` or `"left@0,2"`.
+    `problem` is what `load` takes, or a function that returns it and whose keywords are its
+    settings. `intended` is the same dynamics with the reward that was meant, under
+    `intended_settings`. `vary` maps settings to values, such as 3.6 or "+20%", each tried against
+    the old policy: by return, or with `criterion="average"` by reward per step. `scan` maps
+    settings to a (low, high) range to search for breakpoints. Each row of probabilities may be off
+    by `radius` in L1. `forbid` lists actions whose ban to price, as `"left"` or `"left@0,2"`.
     """
-    mdp, radius = as_model(problem), check_number("radius", radius, 0, 2)
-    rebuilt = builder(mdp, build, is_as_loaded=isinstance(problem, str | os.PathLike))
-    changes, ranges = changes_of(mdp, vary), ranges_of(mdp, scan)
-    if (average := check_criterion(mdp, criterion) == "average") and not changes:
+    source, radius = Source(problem), check_number("radius", radius, 0, 2)
+    changes, ranges = changes_of(source, vary), ranges_of(source, scan)
+    rules = [] if forbid is None else listed("forbid", forbid)
+    has_twin = intended is not None or intended_settings is not None
+    criterion = check_criterion(source.mdp, criterion)
+    if (average := criterion == "average") and (not changes or ranges or rules or has_twin):
         raise BellmarkError(
-            "The criterion 'average' applies to --vary. Add --vary KEY=VALUE, or for the best "
-            "reward per step as stated, use solve --criterion average."
+            "The criterion 'average' goes with --vary KEY=VALUE alone. For the best reward per "
+            "step as stated, use solve --criterion average."
         )
-    task, twins = Task.of(mdp), None
-    if intended is not None or intended_settings is not None:
-        twins = Twins(task, intended_model(mdp, intended, intended_settings, rebuilt))
+    task = Task.of(source.mdp)
+    twins = Twins(task, source.intended(intended, intended_settings)) if has_twin else None
     evidence = Evidence(task, best_plan(task.mdp), radius, twins)
     # What the user asked for comes first, so that a mistake in it is refused at once.
-    rules = [] if forbid is None else listed("forbid", forbid)
     return Audit(
         evidence=evidence,
+        criterion=criterion,
         forbidden=forbidden(evidence, rules) if rules else None,
-        sensitivity=tuple(variations(task, evidence.plan, changes, rebuilt, average=average)),
-        scans=tuple(setting_scan(mdp, rebuilt, key, *ends) for key, ends in ranges.items()),
-        findings=diagnose(evidence),
+        sensitivity=tuple(variations(task, evidence.plan, changes, source, average=average)),
+        scans=tuple(setting_scan(source, key, *ends) for key, ends in ranges.items()),
+        findings=() if average else diagnose(evidence),
     )

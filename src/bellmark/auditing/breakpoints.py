@@ -25,8 +25,9 @@ from bellmark.core.arrays import Array, Mask
 from bellmark.model.mdp import MDP
 from bellmark.model.policy import state_totals
 
-MOST_LOCATED = 300
+MOST_LOCATED = 1_000
 FEW_LOCATED = 3  # the costliest, where the effort cannot list them all
+NOTABLE = 0.1  # share of the cost of all changes; in a large model, less is not followed up
 LEAST_EFFORT = 6  # that it takes to locate a change
 FEW_STATES = 3  # that differ; with more, halving a span is cheaper than finding where they cross
 RESOLUTION = 1e-10
@@ -76,14 +77,19 @@ class Search:
         for _ in range(5 * thorough):
             self.grid += map(self._sample, sorted(set(self._near_misses())))
             self.grid.sort(key=lambda sample: sample.at)
-        waiting, found = list(self._coarse()), list[Span]()
-        parts: list[Span] = []
-        while (parts or waiting) and self._can_go_on(found, parts + waiting):
+        waiting, found, parts = list(self._coarse()), list[Span](), list[Span]()
+        notable = 0 if thorough else NOTABLE * sum(span.cost for span in waiting)
+        while self._spent < self._effort and len(found) < MOST_LOCATED:
+            least = 0.0
+            if not self._can_list_all(found, parts + waiting):
+                least = notable if len(found) < FEW_LOCATED else np.inf
             # The costliest span is followed down to one change before the next is begun.
-            span = max(parts or waiting, key=lambda span: span.cost)
-            (parts or waiting).remove(span)
-            waiting, parts = waiting + parts, list(self._split(span))
-            if parts and parts[0].located:
+            worthy = [[span for span in spans if span.cost >= least] for spans in (parts, waiting)]
+            if not any(worthy):
+                break
+            span = max(worthy[0] or worthy[1], key=lambda span: span.cost)
+            waiting = [other for other in waiting + parts if other is not span]
+            if (parts := list(self._split(span))) and parts[0].located:
                 found.append(parts.pop())
             report(min(self._spent / self._effort, 1))
         self.spans = sorted(found + waiting + parts, key=lambda span: span.low.at)
@@ -100,13 +106,11 @@ class Search:
         """A model from inside the range, where no probability happens to be 0."""
         return self.model_at(self.grid[len(self.grid) // 2].at)
 
-    def _can_go_on(self, found: list[Span], left: list[Span]) -> bool:
-        """Past the first few, changes are worth locating only if the list can be completed."""
-        spare = self._effort - self._spent
-        if len(found) >= FEW_LOCATED:
-            each = max(1, *(span.states for span in found))
-            spare -= LEAST_EFFORT * sum(max(span.states // each, 1) for span in left)
-        return spare > 0 and len(found) < MOST_LOCATED
+    def _can_list_all(self, found: list[Span], left: list[Span]) -> bool:
+        """If each change that is left concerns as many states as the widest that was found."""
+        each = max([1, *(span.states for span in found)])
+        needed = LEAST_EFFORT * sum(max(span.states // each, 1) for span in left)
+        return self._spent + needed < self._effort
 
     def _sample(self, at: float) -> Sample:
         model = self._model(at)

@@ -28,6 +28,7 @@ class Audit(Viewable):
     view = "audit"
 
     evidence: Evidence
+    criterion: str  # under "average", only `sensitivity` is answered
     findings: tuple[Finding, ...]
     scans: tuple[Scan, ...]  # of the settings that were asked for
     sensitivity: tuple[Variation, ...]
@@ -47,6 +48,8 @@ class Audit(Viewable):
     @property
     def start_value(self) -> float:
         """The best return: inf where a loop pays without limit, and NaN where there is no sum."""
+        if self.criterion == "average":
+            return self.sensitivity[0].stated_return
         return self.evidence.plan.start_value
 
     @cached_property
@@ -55,9 +58,14 @@ class Audit(Viewable):
         return behaviour(self.evidence.task, self.evidence.plan.taken)
 
     @cached_property
+    def gamma_sketch(self) -> Scan:
+        """What the report shows of `gamma_scan`. Where there are hundreds, it locates a few."""
+        return gamma_scan(self.evidence.task, self.evidence.plan)
+
+    @cached_property
     def gamma_scan(self) -> Scan:
         """How the best behaviour and its return depend on gamma."""
-        return gamma_scan(self.evidence.task, self.evidence.plan)
+        return gamma_scan(self.evidence.task, self.evidence.plan, self.gamma_sketch)
 
     @property
     def gamma_breakpoints(self) -> list[float]:
@@ -72,7 +80,8 @@ class Audit(Viewable):
     @property
     def robustness(self) -> Robustness | None:
         """The optimal policy's worst case."""
-        return None if (worst := self.evidence.worst_case) is None else worst.summary
+        worst = None if self.criterion == "average" else self.evidence.worst_case
+        return None if worst is None else worst.summary
 
     @cached_property
     def size(self) -> Size:
@@ -82,6 +91,8 @@ class Audit(Viewable):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was skipped, and why."""
+        if self.criterion == "average":
+            return ("Findings and the worst case are about returns, so they were not sought.",)
         return self.evidence.notes
 
     @property
@@ -93,8 +104,8 @@ class Audit(Viewable):
         mdp = self.mdp
         question = {"gamma": mdp.gamma, "horizon": mdp.horizon, "defaults": sorted(mdp.defaults)}
         names = (
-            "gamma_breakpoints start_value route findings gamma_scan scans intended sensitivity "
-            "robustness forbidden size notes"
+            "criterion gamma_breakpoints start_value route findings gamma_scan scans intended "
+            "sensitivity robustness forbidden size notes"
         )
         parts = {name: getattr(self, name) for name in names.split()}
         return plain({"problem": mdp.name} | question | parts)

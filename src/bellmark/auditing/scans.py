@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmark.auditing.breakpoints import Search, Span
 from bellmark.auditing.plans import Plan, best_plan, return_of
+from bellmark.auditing.rebuilding import Source
 from bellmark.auditing.routes import Route, behaviour
 from bellmark.auditing.task import Task, timeless
 from bellmark.core.arrays import Floats, Mask
@@ -47,18 +48,29 @@ class Break:
 
     @property
     def where(self) -> str:
-        span = f"between {self.low:.6g} and {self.high:.6g}"
-        return f"at {self.low:.7g}" if self.low == self.high else span
+        low, high = self.ends
+        return f"at {low}" if self.low == self.high else f"between {low} and {high}"
+
+    @property
+    def ends(self) -> tuple[str, str]:
+        """As text, with the digits that it takes to tell them apart."""
+        written = [(f"{self.low:.{n}g}", f"{self.high:.{n}g}") for n in range(4, 11)]
+        return next((ends for ends in written if ends[0] != ends[1]), written[3])
 
     def to_dict(self) -> dict[str, Any]:
         return plain(vars(self) | {"switches": [switch._asdict() for switch in self.switches]})
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Scan:
+@dataclass(frozen=True, eq=False)
+class Range:
     setting: str
+    stated: float | None  # its value in the problem, where that can be told
     low: float
     high: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scan(Range):
     breakpoints: tuple[float, ...]  # ascending
     bands: tuple[tuple[float, float], ...]  # ranges with more of them, too many to locate
     costliest: tuple[Break, ...]  # ascending
@@ -71,13 +83,17 @@ class Scan:
         return plain(vars(self) | {"complete": not self.bands})
 
 
-def gamma_scan(task: Task, plan: Plan) -> Scan:
+def gamma_scan(task: Task, plan: Plan, sketch: Scan | None = None) -> Scan:
+    """A sketch; or given that, the same with as many more breakpoints as can be afforded."""
+    if sketch and not (sketch.bands and _full_effort(task.mdp) > _effort(task.mdp)):
+        return sketch
     effort = _effort(task.mdp)
     count = min(max(effort // 8, 9), 48)
     even = (np.arange(2 * count // 3) + OFF_ROUND) / (2 * count // 3)
     tail = 1 - np.geomspace((1 - even[-1]) / 2, 1 - _highest_gamma(task.mdp), count // 3)
     grid = [*even[0] * np.array([1e-3, 0.1])[: 1 + (effort >= THOROUGH)], *even, *tail]
-    return _scan("gamma", (0.0, 1.0), task, plan, _gamma_search(task, grid))
+    search = _gamma_search(task, grid, in_full=sketch is not None)
+    return _scan(Range("gamma", task.mdp.gamma, 0.0, 1.0), task, plan, search)
 
 
 def costliest_change(task: Task, other_gamma: float) -> Break | None:
@@ -85,7 +101,8 @@ def costliest_change(task: Task, other_gamma: float) -> Break | None:
     gamma = task.mdp.gamma
     own = gamma + np.sign(gamma - other_gamma) * 1e-3 * OFF_ROUND * (1 - gamma)
     own = max(own, 0) if gamma < 1 else _highest_gamma(task.mdp)
-    search = _gamma_search(task, (1 - np.geomspace(1 - own, 1 - other_gamma, 5)).tolist())
+    grid = 1 - np.geomspace(1 - own, 1 - other_gamma, 5)
+    search = _gamma_search(task, grid.tolist(), in_full=False)
     span = max(search.spans, key=lambda span: span.cost, default=None)
     return span and _described(task, search, span)
 
@@ -94,22 +111,20 @@ def _highest_gamma(mdp: MDP) -> float:
     return 1 - OFF_ROUND * (1e-6 if _effort(mdp) >= THOROUGH else 1e-4)
 
 
-def _gamma_search(task: Task, grid: Sequence[float]) -> Search:
+def _gamma_search(task: Task, grid: Sequence[float], *, in_full: bool) -> Search:
     mdp = task.mdp
     finite = mdp.gamma < 1 or task.original.horizon  # else a policy's return may be infinite
     stated = mdp if finite else replace(mdp, gamma=_highest_gamma(mdp))
-    return _search("gamma", lambda gamma: replace(mdp, gamma=float(gamma)), stated, grid)
+    return _search("gamma", lambda at: replace(mdp, gamma=float(at)), stated, grid, in_full=in_full)
 
 
-def setting_scan(
-    original: MDP, build: Callable[..., MDP], setting: str, low: float, high: float
-) -> Scan:
-    stated = timeless(original)  # with every state, since another setting may lead there
-    task = Task.in_model(original, stated)
+def setting_scan(source: Source, setting: str, low: float, high: float) -> Scan:
+    stated = timeless(source.mdp)  # with every state, since another setting may lead there
+    task = Task.in_model(source.mdp, stated)
 
     @functools.lru_cache(maxsize=4)
     def model_at(value: float) -> MDP:
-        model = timeless(build(**{setting: float(value)}))
+        model = timeless(source.changed(**{setting: float(value)}))
         same = np.array_equal(model.first_pair, stated.first_pair)
         if not (same and np.array_equal(model.pair_action, stated.pair_action)):
             raise BellmarkError(
@@ -121,8 +136,9 @@ def setting_scan(
     count = min(max(_effort(stated) // 10, 6), 40)
     inner = (np.arange(count) + OFF_ROUND) / count
     grid = low + (high - low) * np.array([OFF_ROUND * 1e-6, *inner, 1 - OFF_ROUND * 1e-6])
-    search = _search(setting, model_at, stated, grid.tolist())
-    return _scan(setting, (low, high), task, best_plan(stated), search)
+    search = _search(setting, model_at, stated, grid.tolist(), in_full=True)
+    scanned = Range(setting, source.stated(setting), low, high)
+    return _scan(scanned, task, best_plan(stated), search)
 
 
 def _effort(mdp: MDP) -> int:
@@ -130,26 +146,34 @@ def _effort(mdp: MDP) -> int:
     return int(min(20_000 / (1 + mdp.n_states + mdp.n_outcomes / 20) ** 0.4, 4_000))
 
 
+def _full_effort(mdp: MDP) -> int:
+    """Where the list itself is asked for, thousands more while each takes about a millisecond."""
+    return int(max(min(2e8 / (1 + 10 * mdp.n_states + mdp.n_outcomes), 8_000), _effort(mdp)))
+
+
 def _search(
-    setting: str, model_at: Callable[[float], MDP], stated: MDP, grid: Sequence[float]
+    setting: str,
+    model_at: Callable[[float], MDP],
+    stated: MDP,
+    grid: Sequence[float],
+    *,
+    in_full: bool,
 ) -> Search:
     with progress(f"Varying {setting}", 1) as report:
-        search = Search(model_at, stated, effort := _effort(stated))
-        search.run(grid, report, thorough=effort >= THOROUGH)
+        search = Search(model_at, stated, (_full_effort if in_full else _effort)(stated))
+        search.run(grid, report, thorough=_effort(stated) >= THOROUGH)
     return search
 
 
-def _scan(setting: str, ends: tuple[float, float], task: Task, plan: Plan, search: Search) -> Scan:
+def _scan(scanned: Range, task: Task, plan: Plan, search: Search) -> Scan:
     spans = search.spans
     located = [span.low for span in spans if span.located]
     curve = sorted({*search.grid, *located}, key=lambda sample: sample.at)
     costliest = sorted(spans, key=lambda span: -span.cost)[:MOST_DESCRIBED]
     points = np.array([float(f"{sample.at:.10g}") for sample in located])
-    distinct = np.diff(points, prepend=-np.inf) > 1e-7 * (ends[1] - ends[0])
+    distinct = np.diff(points, prepend=-np.inf) > 1e-7 * (scanned.high - scanned.low)
     return Scan(
-        setting=setting,
-        low=ends[0],
-        high=ends[1],
+        **vars(scanned),
         breakpoints=tuple(points[distinct].tolist()),
         bands=_joined([(span.low.at, span.high.at) for span in spans if not span.located]),
         costliest=tuple(_described(task, search, span) for span in spans if span in costliest),

@@ -1,6 +1,6 @@
 """What the old policy earns in a changed world, against the best that can be earned there."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from bellmark.auditing.plans import (
     taken_pairs,
     typical_reward,
 )
+from bellmark.auditing.rebuilding import Source
 from bellmark.auditing.task import Task
 from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError
@@ -35,7 +36,6 @@ class Variation:
 
     settings: Mapping[str, object]
     relative: str | None  # the change as it was asked for, if as "+20%"
-    criterion: str
     stated_return: float  # the best one, before the change
     stale_return: float  # of the old policy in the changed world
     best_return: float
@@ -45,8 +45,13 @@ class Variation:
     lost_actions: int  # states that it comes to, where its action is no longer allowed
     note: str | None
 
+    @property
+    def stale_change(self) -> float:
+        """What the old policy earns there, less what it earns as stated."""
+        return self.world_change - self.loss
+
     def to_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
+        return plain(vars(self) | {"stale_change": self.stale_change})
 
 
 class Old(NamedTuple):
@@ -60,12 +65,12 @@ class Old(NamedTuple):
 
 
 def variations(
-    task: Task, plan: Plan, changes: Sequence[Change], rebuilt: Callable[..., MDP], *, average: bool
+    task: Task, plan: Plan, changes: Sequence[Change], source: Source, *, average: bool
 ) -> Iterator[Variation]:
     old = None
     with progress("Changing the world", len(changes)) as report:
         for done, change in enumerate(changes, 1):
-            changed = rebuilt(**{change.setting: change.value})
+            changed = source.changed(**{change.setting: change.value})
             old = old or _old(task, plan, average)
             yield _variation(old, changed, change)
             report(done)
@@ -92,7 +97,7 @@ def _tolerance(mdp: MDP) -> float:
 
 def _variation(old: Old, changed: MDP, change: Change) -> Variation:
     settings = {change.setting: change.value}
-    criterion = check_criterion(changed, "average" if old.average else None)
+    check_criterion(changed, "average" if old.average else None)
     mdp, state = Task.of(changed).mdp, same_labels(changed.states, old.mdp.states)
     if (state < 0).all():
         raise BellmarkError(f"With {settings}, no state has the label that it had before.")
@@ -109,7 +114,6 @@ def _variation(old: Old, changed: MDP, change: Change) -> Variation:
     return Variation(
         settings=settings,
         relative=change.relative,
-        criterion=criterion,
         stated_return=old.start_value,
         stale_return=stale,
         best_return=best,

@@ -1,6 +1,5 @@
 """`bellmark audit`."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -52,9 +51,15 @@ def audit(
     as_json: options.AsJson = False,
 ) -> None:
     """Show what the reward really pays for, and how much rests on the numbers."""
+    save.check(mdp)
     meant = options.pairs("--intended-set", intended_settings)
+
+    def problem(**changes: object) -> object:
+        """Given the model alone, the audit would load it once more, to see that it is unchanged."""
+        return bellmark.load(mdp.name, **{**mdp.settings, **changes}) if changes else mdp
+
     result = bellmark.audit(
-        mdp,
+        problem,
         intended=intended,
         intended_settings={key: from_typed(text) for key, text in meant.items()} or None,
         vary=_lists("--vary", vary),
@@ -62,7 +67,6 @@ def audit(
         scan=_lists("--scan", scan),
         radius=radius,
         forbid=forbid,
-        build=partial(bellmark.load, mdp.name, **mdp.settings),  # it is known to be as loaded
     )
     if as_json:
         print_json(result)

@@ -7,8 +7,9 @@ from typer import Argument, Option
 
 import bellmark
 from bellmark.cli import options
+from bellmark.cli.destinations import PROBLEM_SUFFIXES, output_file
 from bellmark.cli.output import exit_if_strict, print_json, print_report, write_rows
-from bellmark.cli.saving import saver
+from bellmark.cli.saving import Save, saver
 from bellmark.core.errors import check_choice
 from bellmark.core.progress import note
 from bellmark.core.typed import from_typed
@@ -49,21 +50,16 @@ def offline(
         Option("--set", metavar="KEY=VALUE", help="How to read the log, as columns.state=a,b."),
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Deals the episodes into halves.")] = 0,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the policy: state, action, probability.")
-    ] = None,
+    out: Annotated[Path | None, output_file("Write the policy: state, action, chance.")] = None,
     model: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the fitted model, as a problem.")
+        Path | None, output_file("Write the fitted model, as a problem.", PROBLEM_SUFFIXES)
     ] = None,
-    save: Any,
+    save: Save,
     strict: options.Strict = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Learn a policy from logs, or judge one, and say whether they prove it better."""
-    for written in out, model:
-        options.check_out(written, log, policy or log)
-    if out is not None and model is not None and out.resolve() == model.resolve():
-        raise bellmark.BellmarkError("--out and --model name the same file. Choose two names.")
+    save.check()
     result = bellmark.offline(
         log,
         gamma=gamma,
@@ -78,16 +74,16 @@ def offline(
         one_step=one_step,
         **_reading(options.pairs("--set", settings)),
     )
-    write_rows(result, out)
-    if model is not None:
-        result.model.save(model)
-        note(f"Wrote the fitted model to {model}.")
     if as_json:
         print_json(result)
     else:
         from bellmark.views.offline import offline_report
 
         print_report(offline_report(result))
+    write_rows(result, out)
+    if model is not None:
+        result.model.save(model)
+        note(f"Wrote the fitted model to {model}.")
     save(result)
     exit_if_strict(strict, result.findings)
 

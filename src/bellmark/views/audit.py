@@ -1,5 +1,7 @@
 """The report of `audit`."""
 
+import math
+
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 
@@ -28,19 +30,22 @@ MOST_ROUTES = 3  # changes; with more, a table says it better
 
 
 def audit_report(audit: Audit) -> Group:
+    is_average = audit.criterion == "average"
     return sections(
         audit_header(audit),
-        findings_report(audit.findings) or heading("No findings."),
+        None if is_average else findings_report(audit.findings) or heading("No findings."),
         *audit_sections(audit),
         Group(*map(line, audit.notes)) if audit.notes else None,
     )
 
 
 def audit_header(audit: Audit) -> Group:
-    mdp = audit.mdp
+    mdp, best = audit.mdp, f"{start_phrase(audit.mdp)}: {number(audit.start_value, 7)}"
+    if audit.criterion == "average":
+        return Group(problem_line(mdp), heading(f"Optimal reward per step {best}"))
     return Group(
         problem_line(mdp, "gamma") + faint("  (* a default)" * ("gamma" in mdp.defaults)),
-        heading(f"Optimal return {start_phrase(mdp)}: {number(audit.start_value, 7)}"),
+        heading(f"Optimal return {best}"),
         *([line(f"The best policy goes {audit.route}.")] if mdp.has_ending else []),
     )
 
@@ -59,12 +64,25 @@ def audit_sections(audit: Audit) -> list[Group]:
 
 
 def shown_scans(audit: Audit) -> tuple[Scan, ...]:
-    return (audit.gamma_scan,) if audit.is_general else audit.scans
+    return (audit.gamma_sketch,) if audit.is_general else audit.scans
 
 
 def variation_name(variation: Variation) -> str:
     relative = f" ({variation.relative})" if variation.relative else ""
     return settings_text(variation.settings) + relative
+
+
+def worst_variation_text(audit: Audit) -> str:
+    """The change of the world that costs the old policy the most, in words."""
+    worst = min(audit.sensitivity, key=lambda each: each.stale_change)
+    change, unit = worst.stale_change, " per step" * (audit.criterion == "average")
+    earns = f"{number(abs(change))} {'more' if change > 0 else 'less'}" if change else "the same"
+    if not math.isfinite(change):
+        earns = number(worst.stale_return)
+    again = f"would gain {number(worst.loss)} on that" if worst.loss else "would gain nothing"
+    return (
+        f"With {variation_name(worst)}, the old policy earns {earns}{unit}. Planning again {again}."
+    )
 
 
 def _section(title: str, *parts: RenderableType) -> Group:
@@ -113,7 +131,7 @@ def _scan(scan: Scan, *, routes: bool) -> Group:
     elif routes and len(scan.costliest) <= MOST_ROUTES and not scan.bands:
         parts += map(_sides, scan.costliest)
     else:
-        many = "more often than can be listed" if scan.bands else f"{count:,} times"
+        many = "many times" if scan.bands else f"{count:,} times"
         times = "once" if count == 1 and not scan.bands else many
         partial = bool(scan.bands) or count > len(scan.costliest)
         header = ["at", "cost", "in state", "below", "above", "states"]
@@ -121,6 +139,7 @@ def _scan(scan: Scan, *, routes: bool) -> Group:
             line(f"The best behaviour changes {times}.{' These cost the most:' * partial}"),
             table(header, map(_row, scan.costliest), "<><<<>"),
             faint("Cost: how far the two behaviours' returns differ, with your settings."),
+            *[faint(f"--scan {scan.setting}=LOW,HIGH looks closer.")] * bool(scan.bands),
         ]
     if scan.unbounded:
         span = f"{number(min(scan.unbounded))} to {number(max(scan.unbounded))}"
@@ -141,8 +160,7 @@ def _sides(change: Break) -> Group:
 
 
 def _row(change: Break) -> list[str]:
-    band = f"{change.low:.6g} to {change.high:.6g}"
-    place = number(change.low, 6) if change.low == change.high else band
+    place = " to ".join(dict.fromkeys(change.ends))
     switch = change.switches[0] if change.switches else ("", "", "")
     return [place, number(change.cost, 3), *switch, f"{change.states:,}"]
 
@@ -152,14 +170,15 @@ def _sensitivity(audit: Audit) -> Group:
     header = ["setting", "old policy", "change", "new policy", "change", "loss"]
     rows, notes = [["as stated", number(first.stated_return, 6), "", "", "", ""]], []
     for each in audit.sensitivity:
-        name, kept = variation_name(each), each.world_change - each.loss
-        figures = each.stale_return, kept, each.best_return, each.world_change, each.loss
+        name, old = variation_name(each), (each.stale_return, each.stale_change)
+        figures = *old, each.best_return, each.world_change, each.loss
         rows.append([name, *map(number, figures, (6, 4, 6, 4, 4))])
         notes += [line(f"The old policy with {name}: {each.note}")] * bool(each.note)
-    is_average = first.criterion == "average"
+    is_average = audit.criterion == "average"
     is_endless = not (is_average or mdp.has_ending or mdp.horizon)
     return _section(
         f"If the world changes: {'reward per step' if is_average else 'return'}",
+        line(worst_variation_text(audit)),
         table(header, rows, "<>>>>>"),
         faint("The loss is what keeping the old policy costs, over planning again."),
         *[faint("--criterion average gives these as reward per step.")] * is_endless,
@@ -169,10 +188,14 @@ def _sensitivity(audit: Audit) -> Group:
 
 def _robustness(robustness: Robustness) -> Group:
     worst = number(robustness.worst_return, 6)
+    moved = (
+        f"At worst, every step moves up to {percent(robustness.radius / 2)} of its chance from "
+        f"its best outcomes to its worst, however rare. The optimal policy then earns {worst}."
+    )
     same = robustness.worst_return == robustness.stated_return
     return _section(
         f"If each row of probabilities is off by up to {robustness.radius:g} in total",
-        line(f"The optimal policy earns {'the same' if same else f'at worst {worst}'}."),
+        line("The optimal policy earns the same." if same else moved),
     )
 
 

@@ -26,8 +26,8 @@ CROWDED = 0.995  # with a gamma of interest past this, the axis counts nines
 GROWTH = 50  # a return that grows this many times toward gamma 1 is drawn per step
 
 
-def scan_curve(ax: Axes, scan: Scan, stated: float | None) -> None:
-    """`stated` is the setting's value in the problem, where that is known."""
+def scan_curve(ax: Axes, scan: Scan) -> None:
+    stated = scan.stated
     at, name, weight, meaning = scan.at, literal(scan.setting), np.ones_like(scan.at), "return"
     if scan.setting == "gamma":
         sizes = np.nan_to_num(abs(scan.best_return), posinf=0)
@@ -60,7 +60,7 @@ def scan_curve(ax: Axes, scan: Scan, stated: float | None) -> None:
     legend(ax, columns=2)
 
 
-def variations(ax: Axes, changed: Sequence[Variation]) -> None:
+def variations(ax: Axes, changed: Sequence[Variation], unit: str) -> None:
     """For each change of the world, the old policy's return and the best one."""
     rows = np.arange(len(changed))
     stale, best = np.array([(each.stale_return, each.best_return) for each in changed]).T
@@ -70,7 +70,6 @@ def variations(ax: Axes, changed: Sequence[Variation]) -> None:
     ax.set_yticks(rows, [literal(variation_name(each), 26) for each in changed])
     ax.set_ylim(len(rows) - 0.4, -0.6)
     ax.axvline(changed[0].stated_return, color=INK, lw=1, ls=(0, (1, 1.6)), label="as stated")
-    unit = "reward per step" if changed[0].criterion == "average" else "return"
     label(ax, "If the world changes", unit)
     ax.grid(axis="x")
     legend(ax)
