@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.core.arrays import Array, Floats, Indices, Mask
-from bellmark.model.mdp import MDP
+from bellmark.core.arrays import Array, Floats, Mask
+from bellmark.model.mdp import MDP, running_total
 
 OF_PAIRS = "pair_action", "pair_reward", "reward_noise"
 OF_OUTCOMES = "probability", "next_state", "successor", "outcome_reward"
@@ -18,8 +18,8 @@ def keeping(mdp: MDP, pairs: Mask) -> MDP:
         return mdp
     return replace(
         mdp,
-        first_pair=_running_total(pairs)[mdp.first_pair],
-        first_outcome=_running_total(np.diff(mdp.first_outcome)[pairs]),
+        first_pair=running_total(pairs)[mdp.first_pair],
+        first_outcome=running_total(np.diff(mdp.first_outcome)[pairs]),
         **_selected(mdp, OF_PAIRS, pairs),
         **_selected(mdp, OF_OUTCOMES, mdp.per_outcome(pairs)),
     )
@@ -42,7 +42,7 @@ def with_chances(mdp: MDP, chances: Floats) -> MDP:
         changed = paying(changed, mdp.outcome_reward)
     if (possible := chances > 0).all():
         return changed
-    first_outcome = _running_total(possible)[mdp.first_outcome]
+    first_outcome = running_total(possible)[mdp.first_outcome]
     kept = _selected(changed, OF_OUTCOMES, possible)
     return replace(changed, first_outcome=first_outcome, **kept)
 
@@ -54,7 +54,3 @@ def expected(mdp: MDP, of_outcomes: Array) -> Floats:
 
 def _selected(mdp: MDP, names: tuple[str, ...], kept: Mask) -> dict[str, Any]:
     return {name: array[kept] for name in names if (array := getattr(mdp, name)) is not None}
-
-
-def _running_total(counts: Array) -> Indices:
-    return np.append(0, np.cumsum(counts)).astype(np.int32)

@@ -12,7 +12,7 @@ from bellmark.core.errors import BellmarkError, check_count, check_number
 from bellmark.core.progress import note
 from bellmark.model.choose import ROW_SUM_TOLERANCE
 from bellmark.model.labels import Labels
-from bellmark.model.mdp import MDP
+from bellmark.model.mdp import MDP, running_total
 
 DEFAULT_GAMMA = 0.99
 MOST_STEPS = 10**9
@@ -83,12 +83,10 @@ class Transitions:
             zeros = np.flatnonzero(rows.probability == 0)
             keep[zeros] = False
             np.subtract.at(sizes, np.searchsorted(rows.first_outcome, zeros, "right") - 1, 1)
-        first_outcome = np.zeros(np.count_nonzero(kept) + 1, np.int32)
-        np.cumsum(sizes[kept], out=first_outcome[1:])
         locate = self.locate
         return replace(
             rows,
-            first_outcome=first_outcome,
+            first_outcome=running_total(sizes[kept]),
             locate=lambda outcome: locate(int(np.flatnonzero(keep)[outcome])),
             **rows._select(kept, "pair_state", "pair_action", "pair_reward", "reward_noise"),
             **rows._select(keep, "next_state", "probability", "outcome_reward", "terminated"),
@@ -139,8 +137,7 @@ def build_mdp(
     if not spread and (idle := (pairs > 0) & ~active).any():
         rows, ends = rows.without(np.repeat(idle, pairs)), ends | idle
         pairs[idle] = 0
-    first_pair, live = np.zeros(count + 1, np.int32), pairs > 0
-    np.cumsum(pairs, out=first_pair[1:])
+    live = pairs > 0
     if start is None:
         start = live / live.sum() if live.any() else np.full(count, 1 / count)
     if max_steps is None:
@@ -148,7 +145,7 @@ def build_mdp(
     return MDP(
         states=states,
         actions=actions,
-        first_pair=first_pair,
+        first_pair=running_total(pairs),
         pair_action=rows.pair_action,
         pair_reward=np.asarray(rows.pair_reward),
         first_outcome=rows.first_outcome,

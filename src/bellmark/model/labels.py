@@ -11,6 +11,8 @@ import numpy as np
 from bellmark.core.arrays import Array
 from bellmark.core.errors import BellmarkError, suggestion
 
+MOST_SCANS = 30
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -58,6 +60,8 @@ class Labels:
         with suppress(KeyError, TypeError):  # TypeError: it is not hashable
             return self._by_object[label]
         fields = [field.strip() for field in typed.strip("() ").split(",")]
+        if (number := self._scan(fields)) is not None:
+            return number
         flags = [field.lower() if field in ("True", "False") else field for field in fields]
         for text in (typed, ",".join(fields), ",".join(flags)):
             if text in self._by_text:
@@ -66,8 +70,23 @@ class Labels:
         hint = form + suggestion(typed, self._by_text, most=8)
         raise BellmarkError(f"There is no {self.kind} {typed!r}. {hint}")
 
+    def _scan(self, fields: list[str]) -> int | None:
+        """A few labels of whole numbers are found far sooner than all labels are made text."""
+        columns, key = self.columns.values(), tuple(fields)
+        whole = all(column.dtype.kind == "i" for column in columns) and len(key) == len(columns)
+        if whole and key not in self._scanned and len(self._scanned) < MOST_SCANS:
+            with suppress(ValueError):
+                same = [column == int(field) for column, field in zip(columns, key, strict=True)]
+                if self.text(number := int(np.all(same, axis=0).argmax())) == ",".join(key):
+                    self._scanned[key] = number
+        return self._scanned.get(key)
+
     def _fields(self, number: int) -> tuple[Any, ...]:
         return tuple(column.item(number) for column in self.columns.values())
+
+    @cached_property
+    def _scanned(self) -> dict[tuple[str, ...], int]:
+        return {}
 
     @cached_property
     def _by_text(self) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """The one model: a finite Markov decision process in sparse rows."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,11 +10,30 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Indices, Mask
+from bellmark.core.errors import BellmarkError
 from bellmark.model.labels import Labels
 
 if TYPE_CHECKING:
     import gymnasium
     import polars as pl
+
+MOST_DENSE_BYTES = 4 * 10**9
+
+
+def running_total(counts: Array) -> Indices:
+    """Where each of some parts begins, given their sizes, and last where they all end."""
+    total = np.zeros(counts.size + 1, np.int32)
+    np.cumsum(counts, dtype=np.int32, out=total[1:])
+    return total
+
+
+def check_dense(what: str, shape: tuple[int, ...], advice: str, item_bytes: int = 8) -> None:
+    """A small sparse model can ask for a huge array, as where each state has actions of its own."""
+    if (size := math.prod(shape) * item_bytes) > MOST_DENSE_BYTES:
+        raise BellmarkError(
+            f"{what} of {' × '.join(f'{side:,}' for side in shape)} would take {size / 1e9:,.1f} "
+            f"GB, and the limit is {MOST_DENSE_BYTES / 1e9:g} GB. {advice}"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +142,10 @@ class MDP:
 
     def per_state_action(self, of_pairs: Array, fill: object) -> Array:
         """A (..., pairs) array spread to (..., S, A), with `fill` where there is no pair."""
-        table = np.full((*of_pairs.shape[:-1], self.n_states, self.n_actions), fill, of_pairs.dtype)
+        shape = *of_pairs.shape[:-1], self.n_states, self.n_actions
+        advice = "Use fewer states or steps, or let states share the names of their actions."
+        check_dense("A table of states and actions", shape, advice, of_pairs.itemsize)
+        table = np.full(shape, fill, of_pairs.dtype)
         table[..., self.pair_state, self.pair_action] = of_pairs
         return table
 

@@ -6,7 +6,7 @@ from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import kernel
 from bellmark.core.errors import BellmarkError
 from bellmark.model.choose import ROW_SUM_TOLERANCE
-from bellmark.model.mdp import MDP
+from bellmark.model.mdp import MDP, running_total
 from bellmark.model.rows import Rows, span
 
 
@@ -98,7 +98,7 @@ def policy_chain(mdp: MDP, weights: Floats) -> Rows:
 def chain_rows(first: Indices, successor: Indices, probability: Floats, reward: Floats) -> Rows:
     """A chain that is listed by state, as a model. States with no outcomes get no pair."""
     live = first[1:] > first[:-1]
-    first_pair, first_outcome = np.append(0, np.cumsum(live)), np.append(0, first[1:][live])
+    first_pair, first_outcome = running_total(live), np.append(0, first[1:][live])
     return Rows.packed(first_pair, first_outcome, successor, probability, reward[live])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import inline, kernel
 from bellmark.core.prefetch import prefetch
-from bellmark.model.mdp import MDP
+from bellmark.model.mdp import MDP, running_total
 
 ONE = np.uint64(1)  # adding a plain 1 to an unsigned index would make it signed
 AHEAD = 8  # rows between asking for memory and reading it
@@ -76,17 +76,17 @@ class Rows(NamedTuple):
     def keeping(self, kept: Array) -> "Rows":
         """Only the pairs where the (pairs,) mask is true."""
         pairs = np.flatnonzero(kept)
-        return self.gathered(pairs, _running_total(kept)[self.first_pair])
+        return self.gathered(pairs, running_total(kept)[self.first_pair])
 
     def following(self, choice: Indices) -> "Rows":
         """The Markov chain in which each state that has a pair takes the pair `choice[s]`."""
         live = self.live
-        return self.gathered(choice[live], _running_total(live))
+        return self.gathered(choice[live], running_total(live))
 
     def gathered(self, pairs: Indices, first_pair: Indices) -> "Rows":
         """The listed pairs, shared out among states by `first_pair`."""
         pairs = pairs.astype(np.int64, copy=False)
-        first = _running_total(self.first_outcome[1:][pairs] - self.first_outcome[pairs])
+        first = running_total(self.first_outcome[1:][pairs] - self.first_outcome[pairs])
         successor, probability = np.empty(first[-1], np.uint32), np.empty(first[-1])
         _copy_outcomes(self, pairs, successor, probability)
         return Rows.packed(first_pair, first, successor, probability, self.reward[pairs])
@@ -131,13 +131,9 @@ def _copy_outcomes(rows: Rows, pairs: Indices, successor: Indices, probability: 
             at += ONE
 
 
-def _running_total(counts: Array) -> Indices:
-    total = np.zeros(len(counts) + 1, np.uint32)
-    np.cumsum(counts, dtype=np.uint32, out=total[1:])
-    return total
-
-
 def _frozen(array: Array, kind: Any) -> Array:
+    if kind is np.uint32 and array.dtype == np.int32:  # spares a copy
+        array = array.view(kind)
     view = np.ascontiguousarray(array, kind).view()
     view.flags.writeable = False
     return view

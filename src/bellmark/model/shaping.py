@@ -1,13 +1,13 @@
 """Potential-based shaping (Ng, Harada and Russell, 1999)."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bellmark.core.arrays import Floats
 from bellmark.core.errors import BellmarkError, check_number
+from bellmark.model.altering import paying
 from bellmark.model.choose import state_numbers
 from bellmark.model.mdp import MDP
 
@@ -30,8 +30,7 @@ def shape(mdp: MDP, potential: Any, *, zero_terminals: bool = True) -> MDP:
     height = _heights(mdp, potential)
     ahead = np.append(height, 0)[mdp.successor if zero_terminals else mdp.next_state]
     bonus = mdp.gamma * ahead - mdp.per_outcome(height[mdp.pair_state])
-    expected = np.add.reduceat(mdp.probability * bonus, mdp.first_outcome[:-1])
-    return replace(mdp, outcome_reward=mdp.rewards + bonus, pair_reward=mdp.pair_reward + expected)
+    return paying(mdp, mdp.rewards + bonus)
 
 
 def _heights(mdp: MDP, potential: Any) -> Floats:

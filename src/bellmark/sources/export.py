@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bellmark.core.arrays import Array
-from bellmark.core.errors import BellmarkError
 from bellmark.model.labels import Labels
-from bellmark.model.mdp import MDP
+from bellmark.model.mdp import MDP, check_dense
 from bellmark.sources.files import TABLE_SUFFIXES, FilePath, check_suffix
 from bellmark.sources.npz import write_npz
 
 if TYPE_CHECKING:
     import polars as pl
 
-MOST_DENSE = 500_000_000  # entries of a dense P, which is 4 GB
 SAVED_DENSE = 2_000_000  # up to this size, an .npz file holds P as a plain array
 
 
@@ -93,10 +91,9 @@ def to_arrays(mdp: MDP, *, dense: bool) -> dict[str, Any]:
     next_state = mdp.next_state.copy()
     next_state[copied] = mdp.n_states + copy
     count, width = mdp.n_states + len(originals), mdp.n_actions
-    if dense and count**2 * width > MOST_DENSE:
-        raise BellmarkError(
-            f"A dense P would take {count**2 * width * 8 / 1e9:,.0f} GB. Keep it sparse."
-        )
+    if dense:
+        check_dense("A dense P", (count, width, count), "Keep it sparse.")
+    check_dense("R", (count, width), "Write a table instead.")
 
     def extended(of_states: Array, fill: Any) -> Array:
         return np.concatenate(

@@ -14,7 +14,7 @@ from bellmark.core.arrays import Array, Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError, check_choice, check_number
 from bellmark.model.build import DEFAULT_GAMMA, MOST_OUTCOMES, Transitions, build_mdp
 from bellmark.model.labels import Labels
-from bellmark.model.mdp import MDP, GridLayout
+from bellmark.model.mdp import MDP, GridLayout, running_total
 from bellmark.model.restate import restate
 from bellmark.sources.files import as_utf8, naming
 from bellmark.sources.grid_map import MOST_CELLS, TOO_LARGE, Cell, classify, read_legend, read_rows
@@ -172,15 +172,13 @@ def _slipping(moves: Transitions, blocked: Mask, slip: float) -> Transitions:
     chances = _chances(slip)
     possible = (chances > 0).take(pattern, axis=0).ravel()
     sizes = (chances > 0).sum(axis=2, dtype=np.int32).take(pattern, axis=0)
-    first_outcome = np.zeros(sizes.size + 1, np.int32)
-    np.cumsum(sizes, out=first_outcome[1:])
 
     def spread(of_moves: Array) -> Array:
         return of_moves.reshape(-1, 4).take(HEADINGS.ravel(), axis=1).ravel()[possible]
 
     return replace(
         moves,
-        first_outcome=first_outcome,
+        first_outcome=running_total(sizes),
         next_state=spread(moves.next_state),
         probability=chances.take(pattern, axis=0).ravel()[possible],
         outcome_reward=None if moves.outcome_reward is None else spread(moves.outcome_reward),
@@ -211,7 +209,7 @@ def _restarting(moves: Transitions, restart: Mask, starts: Indices) -> Transitio
     rewards = moves.outcome_reward
     return replace(
         moves,
-        first_outcome=np.append(0, np.cumsum(copies))[moves.first_outcome],
+        first_outcome=running_total(copies)[moves.first_outcome],
         next_state=next_state,
         probability=np.repeat(moves.probability / copies, copies),
         outcome_reward=None if rewards is None else np.repeat(rewards, copies),

@@ -12,11 +12,10 @@ from bellmark.core.arrays import Floats, Indices
 from bellmark.core.errors import BellmarkError
 from bellmark.model.choose import ROW_SUM_TOLERANCE
 from bellmark.model.labels import Labels
-from bellmark.model.mdp import MDP
+from bellmark.model.mdp import MDP, check_dense
 from bellmark.sources.table_labels import label_texts, loose, tidied
 from bellmark.sources.table_reader import COMMON_ROLES, Roles, Table, name_key, open_table
 
-MOST_ENTRIES = 500_000_000  # of a policy that changes with the step, which is 4 GB
 POLICY_ROLES = {
     "action": (*COMMON_ROLES["action"], "policy", "best_action"),
     "probability": COMMON_ROLES["probability"],
@@ -32,6 +31,8 @@ def read_policy(mdp: MDP, source: Any) -> Floats:
     """
     with _open_by_state(mdp.states, source, POLICY_ROLES) as table:
         table.require("state", "action")
+        shape = (*([mdp.horizon or 1] if "step" in table else []), mdp.n_states, mdp.n_actions)
+        check_dense("A policy", shape, "Use fewer steps, states or names of actions.")
         if all(map(str.strip, mdp.actions.texts())):  # or else a space may be an action
             table = table.keeping(~table.blank("action"))
         state = match(table, "state", mdp.states)
@@ -47,7 +48,6 @@ def read_policy(mdp: MDP, source: Any) -> Floats:
         for row in np.flatnonzero((weights > 0) & ~mdp.allowed[state, action])[:1]:
             taken = mdp.actions.text(action[row])
             raise BellmarkError(f"{name(row)} does not allow the action {taken!r}.")
-    shape = (*([mdp.horizon or 1] if "step" in table else []), mdp.n_states, mdp.n_actions)
     flat = np.bincount(where * mdp.n_actions + action, weights, int(np.prod(shape)))
     return flat.astype(float, copy=False).reshape(shape)
 
@@ -144,11 +144,6 @@ def _steps(mdp: MDP, table: Table) -> Indices:
         return np.zeros(len(table), np.int64)
     if mdp.horizon is None:
         raise BellmarkError("The policy has a step column, so give the problem its horizon.")
-    if (size := mdp.horizon * mdp.n_states * mdp.n_actions) > MOST_ENTRIES:
-        raise BellmarkError(
-            f"A policy for each of {mdp.horizon:,} steps has {size:,} entries, and the limit is "
-            f"{MOST_ENTRIES:,}. Shorten the horizon, or leave out the step column."
-        )
     (step,) = table.numbers("step")
     for row in np.flatnonzero((step < 0) | (step >= mdp.horizon) | (step % 1 != 0))[:1]:
         raise BellmarkError(
