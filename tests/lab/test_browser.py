@@ -178,3 +178,23 @@ def test_a_saved_report_replays_offline_on_a_phone(page, tmp_path):
     learned = [value for row in table(page) for value in row[:4]]
     assert learned == pytest.approx(traced.q[~result.problem.terminal].ravel(), rel=1e-3)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_sweeps_page_steps_through_any_arm_and_any_two(page, tmp_path):
+    learners = bm.sweep(epsilon=[0, 0.1, 0.2, 0.4, 0.6, 0.8, 1], alpha=0.2)
+    result = bm.run(bm.load("jackpot"), learners, episodes=20, seeds=3)
+    result.save_html(tmp_path / "class.html")
+    page.goto((tmp_path / "class.html").as_uri())
+    expect(page.locator(".update")).to_be_visible()
+    page.get_by_text("Step through the learning").click()
+    press(page, *["ArrowRight"] * 11)
+    twelfth = [str(result.trace(12, arm=arm).updates(12)[0]) for arm in range(7)]
+    for arm in range(7):
+        page.get_by_label("Arm", exact=True).select_option(index=arm)
+        expect(page.locator(".update")).to_have_text(twelfth[arm])
+    page.get_by_label("Second arm").select_option(label="epsilon=0")
+    expect(page.locator(".update")).to_have_text([twelfth[6], twelfth[0]])
+    page.get_by_text("After training").click()
+    learned = [value for row in table(page) for value in row[:4]]
+    ends = [result.arms[arm].q[~result.problem.terminal].ravel() for arm in (6, 0)]
+    assert learned == pytest.approx([*ends[0], *ends[1]], rel=1e-3)

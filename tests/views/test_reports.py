@@ -115,3 +115,16 @@ def test_a_setting_that_only_one_arm_has_is_a_column_and_not_in_the_heading():
     lines = words(str(bm.run(bm.load("spine"), learners, episodes=5, seeds=2)))
     assert "replay" not in " ".join(lines[: lines.index("")])
     assert any(line.startswith("replay") for line in lines)
+
+
+@pytest.mark.parametrize(
+    "scores, words",
+    [
+        ({"a": [1.0] * 5, "b": [1.0] * 5, "c": [1.0] * 5}, "All 3 end with the same score."),
+        ({"a": [1.0] * 9, "b": [1.0] * 9, "c": [0.0] * 9}, "a and 1 other share the best score."),
+        ({"a": [1, 2, 3.0], "b": [3, 2, 1.0]}, "cannot be told from the other."),
+        ({"a": [1, 2, 3.0], "b": [31, 32, 33.0]}, "b has the best score."),
+    ],
+)
+def test_a_tie_is_not_called_a_lead(scores, words):
+    assert words in bm.compare(scores)._repr_html_()

@@ -10,7 +10,17 @@ from bellmark.experiments.comparison.comparison import Comparison
 from bellmark.experiments.comparison.difference import Pair
 from bellmark.views.curve import sparkline
 from bellmark.views.stats import stat_column
-from bellmark.views.text import Cell, faint, heading, line, number, percent, sections, table
+from bellmark.views.text import (
+    Cell,
+    counted,
+    faint,
+    heading,
+    line,
+    number,
+    percent,
+    sections,
+    table,
+)
 
 MOST_PAIRS = 7
 
@@ -29,12 +39,39 @@ def pairs_table(
     pairs: Sequence[Pair], names: Mapping[int, str], best: int, figure: str, most: int
 ) -> Group | None:
     """The best arm against the others, its closest rivals first."""
-    own = [pair for pair in pairs if best in pair.arms]
-    own.sort(key=lambda pair: abs(pair.difference.mean))
-    turned = [pair if pair.arms[0] == best else pair.reversed() for pair in own]
-    rivals = [names[pair.arms[1]] for pair in turned]
-    title = f"{names[best]} leads in {figure}. Against the others:"
-    return _verdicts(title, rivals, turned, most)
+    own = _against(best, pairs)
+    rivals = [names[pair.arms[1]] for pair in own]
+    if own and all(map(_is_level, own)):
+        return Group(heading(lead_text(names[best], figure, best, pairs)))
+    leads = "shares the lead" if any(map(_is_level, own)) else "leads"
+    return _verdicts(f"{names[best]} {leads} in {figure}. Against the others:", rivals, own, most)
+
+
+def lead_text(name: str, figure: str, best: int, pairs: Sequence[Pair]) -> str:
+    """Who leads, and whether the comparisons bear it out."""
+    own = _against(best, pairs)
+    level = sum(map(_is_level, own))
+    close = sum(pair.verdict == "inconclusive" for pair in own)
+    if own and level == len(own):
+        return f"{'Both' if level == 1 else f'All {level + 1:,}'} end with the same {figure}."
+    if not close:
+        return f"{name} has the best {figure}."
+    if close == level:
+        return f"{name} and {counted(level, 'other')} share the best {figure}."
+    everyone = "the other" if len(own) == 1 else "the others"
+    rivals = f"{close:,} of the {len(own):,} others" if close < len(own) else everyone
+    return f"{name} leads in {figure}, but cannot be told from {rivals}."
+
+
+def _against(best: int, pairs: Sequence[Pair]) -> list[Pair]:
+    """The pairs with the best arm first, from the closest."""
+    own = [pair if pair.arms[0] == best else pair.reversed() for pair in pairs if best in pair.arms]
+    return sorted(own, key=lambda pair: abs(pair.difference.mean))
+
+
+def _is_level(pair: Pair) -> bool:
+    """Every run of both had the same score, which is why the difference has no interval."""
+    return abs(pair.difference.mean) < 1e-9 and pair.difference.low is None
 
 
 def baseline_table(pairs: Sequence[Pair], names: Mapping[int, str], most: int) -> Group | None:
@@ -45,6 +82,8 @@ def baseline_table(pairs: Sequence[Pair], names: Mapping[int, str], most: int) -
 
 def verdict_text(pair: Pair) -> str:
     """Of the first arm."""
+    if _is_level(pair):
+        return "level in every run"
     if pair.verdict != "inconclusive":
         return "better" if pair.verdict == "first" else "worse"
     return "inconclusive" + (f"; ~{pair.seeds_needed:,} seeds" if pair.seeds_needed else "")

@@ -50,6 +50,14 @@ def value_map(mdp: MDP, values: Floats) -> list[Text]:
     return []
 
 
+def prizes(mdp: "MDP | Subject") -> Floats:
+    """(S,) the most that is paid for ending in each state; NaN where nothing is known to end."""
+    paid = np.full(len(mdp.states), np.nan)
+    if isinstance(mdp, MDP):
+        np.fmax.at(paid, mdp.next_state[mdp.terminated], mdp.rewards[mdp.terminated])
+    return paid
+
+
 def _draw(mdp: "MDP | Subject", cell_of: Callable[[int], Text], *, right_align: bool) -> list[Text]:
     grid = mdp.grid
     if grid is None or len(grid.rows) > MOST_ROWS or grid.state_at.shape[1] > WIDTH // 2:

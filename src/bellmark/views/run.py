@@ -93,7 +93,8 @@ def sweep_parts(
     for winner in result.winners:
         if winner.arm in numbers:
             pairs = pairs_table(result.comparisons, names, winner.arm, "greedy return", room.pairs)
-            parts.append(Group(pairs or "", line(f"It was run again. {confirmed(winner)}")))
+            again = line(f"{names[winner.arm]} was run again. {confirmed(winner)}")
+            parts.append(Group(pairs or "", again))
     own = [pair for pair in result.baseline_comparisons if pair.arms[0] in numbers]
     return [*parts, baseline_table(own, names, room.pairs)]
 

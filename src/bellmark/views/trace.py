@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from rich.console import Group
 from rich.text import Text
 
+from bellmark.experiments.arithmetic import Update
 from bellmark.experiments.setup import Setup
 from bellmark.experiments.trace import Trace
 from bellmark.views.characters import printable
@@ -66,6 +67,10 @@ def trace_title(trace: Trace) -> Text:
     return Text.assemble(title, line(f": {settings_text(setup.settings)}"))
 
 
+def rule_text(update: Update) -> str:
+    return f"{update.entry.partition('(')[0]} ← {update.rule}"
+
+
 def _cells(row: dict[str, Any]) -> list[str]:
     ending = " (ends)" if row["terminated"] else " (cut off)" * row["truncated"]
     action = row["action"] + " (explored)" * row["explored"]
@@ -81,7 +86,7 @@ def _updates(row: dict[str, Any]) -> Iterator[str]:
 
 def _legend(trace: Trace, rows: list[dict[str, Any]]) -> Iterator[Text]:
     updates = (update for row in rows for update in row["updates"])
-    for rule in dict.fromkeys(f"{each.entry.partition('(')[0]} ← {each.rule}" for each in updates):
+    for rule in dict.fromkeys(map(rule_text, updates)):
         yield faint(rule)
     if rest := len(trace) - len(rows):
         yield faint(f"{counted(rest, 'more step')}; `table()` has them all.")

@@ -13,9 +13,11 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
+from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import Formatter
+from matplotlib.transforms import Bbox, offset_copy
 
 from bellmark.core.progress import note
 from bellmark.sources.files import FilePath, replacing
@@ -30,6 +32,7 @@ COLOURS = ("#0a7dc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8
 BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS[:6]
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 SIZE, PADDING = (5.2, 3.5), 0.08  # inches
+TICKS = 7  # along an axis, at most
 MOST_CHARTS = 24  # on one sheet
 MISSING_GLYPH = "Glyph .* missing"  # Matplotlib's warning, once for each character
 
@@ -89,28 +92,41 @@ def legend(ax: Axes, handles: Sequence[Any] = (), columns: int = 0) -> None:
     handles = handles or ax.get_legend_handles_labels()[0]
     if not (names := [str(handle.get_label()) for handle in handles]):
         return
-    below = matplotlib.transforms.offset_copy(ax.transAxes, ax.figure, y=-drop, units="points")  # type: ignore[arg-type]
+    below = offset_copy(ax.transAxes, ax.figure, y=-drop, units="points")  # type: ignore[arg-type]
     ax.legend(
         handles,
         names,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=below,
-        ncols=columns or max(1, min(4, 70 // (max(map(len, names)) + 6))),
+        ncols=columns or max(1, min(4, 70 // (max(map(len, names)) + 4))),
         columnspacing=1.2,
     )
 
 
-def compact(value: float, digits: int = 4) -> str:
-    """A number such as 2,500, 30k or 1.5M, with rounding noise cleared away."""
+def compact(value: float, digits: int = 4, like: float = 0) -> str:
+    """A number such as 2,500, 30k or 1.5M, with no rounding noise, in the unit of `like`."""
     for size, mark in (1e9, "G"), (1e6, "M"), (1e3, "k"):
-        if max(size, 1e4) <= abs(value) < 1e12:
+        if value and max(size, 1e4) <= (like or abs(value)) < 1e12:
             return number(value / size, digits) + mark
     return number(round(value, 12), digits)
 
 
-def short_numbers() -> FuncFormatter:
-    return FuncFormatter(lambda value, _: compact(value, 6))
+class _ShortNumbers(Formatter):
+    """All the ticks of an axis in one unit."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return compact(x, 6)
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        shown = [abs(value) for value in values if value]
+        if not shown or max(shown) > 100 * min(shown):  # as on a logarithmic scale
+            return list(map(self, values))
+        return [compact(value, 6, max(shown)) for value in values]
+
+
+def short_numbers() -> Formatter:
+    return _ShortNumbers()
 
 
 def spread_over(count: int, most: int) -> range:
@@ -145,15 +161,26 @@ def sheet(charts: Sequence[Chart]) -> Figure:
     """The charts, two to a row. Call it under `styled`."""
     rows = [charts[first : first + 2] for first in range(0, len(charts), 2)]
     heights = [max(chart.size[1] for chart in row) for row in rows]
-    width = len(rows[0]) * max(chart.size[0] for chart in charts)
-    figure = Figure((width, math.fsum(heights)), layout="constrained")
-    places = figure.add_gridspec(len(rows), len(rows[0]), height_ratios=heights)
-    for at, chart in enumerate(charts):
-        chart.draw(figure.add_subfigure(places[at]).add_subplot())
-    # Laid out now and for good, which spares saving a whole rehearsal of the drawing.
-    ConstrainedLayoutEngine(h_pad=PADDING, w_pad=PADDING).execute(figure)
-    figure.set_layout_engine(None)
+    width, top = max(chart.size[0] for chart in charts), math.fsum(heights)
+    figure = Figure((len(rows[0]) * width, top))
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    for row, height in zip(rows, heights, strict=True):
+        top -= height
+        for column, chart in enumerate(row):
+            cell = Bbox.from_bounds(column * width, top, width, height).padded(-PADDING)
+            _draw_within(figure, renderer, chart, cell.transformed(figure.dpi_scale_trans))
     return figure
+
+
+def _draw_within(figure: Figure, renderer: RendererBase, chart: Chart, cell: Bbox) -> None:
+    """The labels are measured once, where a layout engine would do so twice and then rehearse."""
+    to_figure = figure.transFigure.inverted()
+    ax = figure.add_axes(cell.shrunk(0.8, 0.7).transformed(to_figure).bounds)
+    ax.locator_params(nbins=TICKS)  # else they, and so the margins, would change with the size
+    chart.draw(ax)
+    labelled = ax.get_tightbbox(renderer, for_layout_only=True) or ax.bbox
+    margins = ax.bbox.get_points() - labelled.get_points()
+    ax.set_position(Bbox(cell.get_points() + margins).transformed(to_figure))
 
 
 def save(charts: Sequence[Chart], path: FilePath) -> None:

@@ -27,7 +27,7 @@ BAND = (0.1, 0.9)  # the quantiles of the seeds that a band spans
 SINGLE_RUNS = 5
 MOST_POINTS = 250  # along a curve
 MOST_DOTS = 200  # seeds in a strip
-FAR = 6  # a yardstick this many ranges away from the data is named, and left off the scale
+FAR = 2  # a yardstick this many ranges away from the data is named, and left off the scale
 YARDSTICK_STYLES: dict[str, Any] = {
     "optimum": {"color": INK, "ls": (0, (5, 2.5))},
     "baseline": {"color": INK, "ls": (0, (5, 2, 1, 2))},
@@ -82,7 +82,7 @@ def strips(
     ax: Axes, groups: Sequence[tuple[str, Floats, Stat | None]], yardsticks: Yardsticks, title: str
 ) -> None:
     """A row for each name: a dot for each seed's value, and under them the mean's interval."""
-    names = []
+    names, shown = [], [values for _, values, _ in groups]
     for row, (name, values, stat) in enumerate(groups):
         finite = np.sort(values[np.isfinite(values)])
         dots = finite[np.linspace(0, len(finite) - 1, min(len(finite), MOST_DOTS)).astype(int)]
@@ -90,9 +90,10 @@ def strips(
         ax.plot(dots, heights, "o", color=style_of(row)["color"], ms=3.5, alpha=0.5, mew=0)
         if stat is not None:
             interval(ax, stat, row + 0.24)
+            shown.append(np.array([stat.low, stat.high], float))
         endless = int(np.isinf(values).sum())
         names.append(literal(name, 26) + f"\n({endless:,} infinite)" * bool(endless))
-    _frame(ax, np.concatenate([values for _, values, _ in groups]), yardsticks, upright=True)
+    _frame(ax, np.concatenate(shown), yardsticks, upright=True)
     ax.set_yticks(range(len(groups)), names)
     ax.set_ylim(len(groups) - 0.4, -0.6)
     label(ax, title, "greedy return at the end")
@@ -161,7 +162,8 @@ def _frame(ax: Axes, data: Floats, yardsticks: Yardsticks, *, upright: bool = Fa
             line = ax.axvline if upright else ax.axhline
             line(value, label=name, lw=1.1, zorder=2, **YARDSTICK_STYLES[name])
         elif not np.isnan(value):
-            ax.plot([], [], " ", label=f"{name} {compact(value, 3)} (off scale)")
+            way = ("←→" if upright else "↓↑")[bool(value > high)]
+            ax.plot([], [], " ", label=f"{name} {compact(value, 3)} {way}")
     margin = 0.06 * (high - low) or 0.5
     (ax.set_xlim if upright else ax.set_ylim)(low - margin, high + margin)
     return True

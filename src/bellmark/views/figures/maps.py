@@ -14,8 +14,9 @@ from matplotlib.ticker import MaxNLocator
 
 from bellmark.core.arrays import Array, Floats, Mask
 from bellmark.model.mdp import GridLayout
-from bellmark.views.figures.base import RED, SIZE, compact, literal, short_numbers
+from bellmark.views.figures.base import RED, SIZE, TICKS, compact, literal, short_numbers
 from bellmark.views.figures.plane import Drawn, start_of
+from bellmark.views.grid import prizes
 
 HEADINGS = dict(zip("↖↑↗←·→↙↓↘", [(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)], strict=True))
 MOST_NUMBERED = 13  # cells along a side, for numbers in them
@@ -55,6 +56,8 @@ def colour_bar(ax: Axes, painted: Any, meaning: str) -> Colorbar:
     bar = ax.figure.colorbar(painted, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label=meaning)
     bar.formatter = short_numbers()
     bar.minorticks_off()
+    if isinstance(bar.locator, MaxNLocator):
+        bar.locator.set_params(nbins=TICKS)
     bar.outline.set_visible(False)
     return bar
 
@@ -129,9 +132,14 @@ def _floor(ax: Axes, mdp: Drawn) -> tuple[GridLayout, Mask]:
     stands = ~(is_wall | mdp.terminal[grid.state_at] | np.isin(characters, list(grid.impassable)))
     paint(ax, is_wall.astype(float), ListedColormap([BLANK, WALL]), Normalize(0, 1))
     if side <= MOST_ARROWS:
+        paid = prizes(mdp)
         for row, column in np.argwhere(~stands & ~is_wall):
-            text = literal(characters[row, column])
-            _write(ax, column, row, text, DARK, min(15, 130 / side), weight="bold")
+            text, prize = literal(characters[row, column]), paid[grid.state_at[row, column]]
+            drop = 0.2 * (side <= MOST_NUMBERED and not np.isnan(prize))
+            _write(ax, column, row - drop / 2, text, DARK, min(15, 120 / side), weight="bold")
+            if drop:
+                text = "+" * bool(prize > 0) + compact(prize, 3)
+                _write(ax, column, row + 0.29, text, DARK, min(9.5, 72 / side))
     starts = np.argwhere(~is_wall & (start_of(mdp)[grid.state_at] > 0))
     if len(starts) == 1:
         row, column = starts[0] - 0.32 * (side <= MOST_ARROWS)

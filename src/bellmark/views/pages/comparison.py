@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from bellmark.experiments.comparison.comparison import Comparison
-from bellmark.experiments.comparison.difference import Pair
-from bellmark.views.comparison import comparison_report
+from bellmark.views.comparison import comparison_report, lead_text
 from bellmark.views.figures.base import COLOURS, SIZE, Chart, label, legend, literal
 from bellmark.views.figures.curves import interval, style_of
 from bellmark.views.pages.page import Page
@@ -43,16 +42,6 @@ def page(result: Comparison) -> Page:
         verdict=lead_text(result.names[best], "score", best, result.comparisons),
         sections={"Scores": comparison_report(result)},
     )
-
-
-def lead_text(name: str, figure: str, best: int, pairs: Sequence[Pair]) -> str:
-    """Who leads, and whether the comparisons bear it out."""
-    own = [pair for pair in pairs if best in pair.arms]
-    open_ = sum(pair.verdict == "inconclusive" for pair in own)
-    if not open_:
-        return f"{name} has the best {figure}."
-    rivals = "the other" if len(own) == 1 else f"{open_:,} of the {len(own):,} others"
-    return f"{name} leads in {figure}, but cannot be told from {rivals}."
 
 
 def _scores(ax: Axes, result: Comparison) -> None:

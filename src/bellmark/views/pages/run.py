@@ -1,6 +1,7 @@
 """The page of `run`."""
 
 from rich.console import Group, RenderableType
+from rich.text import Text
 
 from bellmark.experiments.commands import run_command
 from bellmark.experiments.results import ArmResult, RunResult
@@ -8,7 +9,7 @@ from bellmark.experiments.setup import arm_names
 from bellmark.experiments.yardsticks import is_family
 from bellmark.views.advice import advice_command, advice_report
 from bellmark.views.arm import arm_figures, arm_verdict
-from bellmark.views.pages.comparison import lead_text
+from bellmark.views.comparison import lead_text
 from bellmark.views.pages.markup import Command
 from bellmark.views.pages.page import Page, Replay
 from bellmark.views.pages.run_charts import best_arms, charts
@@ -22,13 +23,13 @@ from bellmark.views.run import (
     sweep_parts,
 )
 from bellmark.views.sweep import LEGEND
-from bellmark.views.text import counted, faint, number, sections
+from bellmark.views.text import counted, faint, line, number, sections
 
 __all__ = ["charts", "page"]
 
 MOST_COMMANDS = 8
 MOST_REPLAYS = 16  # arms
-ON_A_PAGE = Room(width=150, pairs=40)
+ON_A_PAGE = Room(width=128, pairs=40)
 
 
 def page(result: RunResult) -> Page:
@@ -63,16 +64,29 @@ def _evidence(result: RunResult) -> tuple[str, RenderableType | None, Renderable
         verdict = lead_text(names[best], "greedy return", best, result.comparisons)
         return (
             verdict,
-            header,
+            Group(_outcome(names[best], arms[best]), header),
             sections(*sweep_parts(result, result.subject, ON_A_PAGE), faint(LEGEND)),
         )
     lines = list(getattr(arm_verdict(result, arms[0]), "renderables", ()))
     if result.exact:
         verdict = str(lines.pop(0))
     else:
-        earned = number(arms[0].greedy_return.mean if arms[0].greedy_return else None)
-        verdict = f"The greedy policy earns {earned}, and the optimum is unknown."
+        verdict = f"The greedy policy earns {_earned(arms[0])}, and the optimum is unknown."
     return verdict, Group(*lines, header), arm_figures(result, arms[0])
+
+
+def _outcome(name: str, arm: ArmResult) -> Text:
+    """The leader beside the optimum, since a sweep's best may still be poor."""
+    earned = f"With {name} the greedy policy earns {_earned(arm)}"
+    if arm.subject.optimum is None:
+        return line(f"{earned}. The optimum is unknown.")
+    found = f"{int(arm.records.figures['optimal'].sum()):,} of {counted(arm.seeds, 'seed')}"
+    best = number(arm.subject.optimum["return"])
+    return line(f"{earned}. The optimum is {best}, and {found} found it.")
+
+
+def _earned(arm: ArmResult) -> str:
+    return number(arm.greedy_return.mean if arm.greedy_return else None)
 
 
 def _across_problems(result: RunResult) -> str:

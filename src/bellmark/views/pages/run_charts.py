@@ -17,6 +17,7 @@ from bellmark.views.figures.maps import grid_map, map_size
 from bellmark.views.figures.names import of_problem
 from bellmark.views.figures.states import action_values, state_amounts
 from bellmark.views.pages import comparison
+from bellmark.views.stats import shown_stat
 from bellmark.views.text import settings_text
 
 MOST_STRIPS = 16
@@ -63,7 +64,7 @@ def _of_arms(arms: Sequence[ArmResult]) -> dict[str, Chart]:
         )
         found |= _sweeps(arms)
     ends = [
-        (name, arm.records.figures["greedy_return"], arm.greedy_return)
+        (name, arm.records.figures["greedy_return"], shown_stat(arm, "greedy_return"))
         for name, arm in best_arms(arms, MOST_STRIPS)
     ]
     found["spread"] = Chart(
@@ -133,7 +134,7 @@ def _sweep_charts(
 
     def chart(figure: str, meaning: str, share: bool) -> Chart:
         lines = {
-            name: {value: getattr(arm, figure) for value, arm in line.items()}
+            name: {value: shown_stat(arm, figure) for value, arm in line.items()}
             for name, line in shown.items()
         }
         return Chart(

@@ -15,7 +15,9 @@ from bellmark.learning.plan import Plan
 from bellmark.model.mdp import MDP
 from bellmark.planning.solution import Solution
 from bellmark.views.graph import MOST_STATES, transition_graph
+from bellmark.views.grid import prizes
 from bellmark.views.text import settings_text
+from bellmark.views.trace import rule_text
 
 REPLAY_PAIRS = 4_000  # states times actions
 REPLAY_STEPS, REPLAY_UPDATES = 3_000, 5_000
@@ -32,7 +34,7 @@ def scene_data(solution: Solution) -> dict[str, Any]:
         "terminal": mdp.terminal.tolist(),
         "starts": np.flatnonzero(mdp.start).tolist(),
         "goals": [] if mdp.goal is None else np.flatnonzero(mdp.goal).tolist(),
-        "prizes": numbers(_prizes(mdp)),
+        "prizes": numbers(prizes(mdp)),
         "grid": grid and plain(vars(grid)),
         "graph": graph and plain(graph._asdict()),
         "values": numbers(solution.values),
@@ -45,7 +47,7 @@ def trace_data(trace: Trace) -> dict[str, Any]:
     """Steps and updates as columns. An update's `place` is where it lands in Q, or -1."""
     moves, entries, setup = trace.moves, trace.entries, Setup.of(trace.plan)
     updates, goal = list(trace.described()), trace.plan.problem.goal
-    rules = [f"{each.entry.partition('(')[0]} ← {each.rule}" for each in updates]
+    rules = list(map(rule_text, updates))
     numbered = {rule: at for at, rule in enumerate(dict.fromkeys(rules))}
     places = entries["state"].astype(int) * trace.q.shape[1] + entries["action"]
     arrivals = np.flatnonzero([] if goal is None else goal[moves["next_state"]])
@@ -80,13 +82,6 @@ def replay_data(plans: Sequence[Plan], number: int, steps: Sequence[int]) -> dic
     ]
     scene = scene_data(precise_solution(plans[0].member(number)))
     return {"scene": scene, "traces": traces, "shown": [0]}
-
-
-def _prizes(mdp: MDP) -> Floats:
-    """(S,) the most that is paid for ending in each state; NaN where nothing ends."""
-    prizes, ends = np.full(mdp.n_states, np.nan), mdp.terminated
-    np.fmax.at(prizes, mdp.next_state[ends], mdp.rewards[ends])
-    return prizes
 
 
 def numbers(values: Floats) -> list[Any]:

@@ -33,6 +33,8 @@ from bellmark.views.planning import (
 )
 from bellmark.views.text import sections
 
+MOST_ROWS, MOST_MOVES = 60, 150  # past these, Q and the graph are drawn only when asked for
+
 
 def charts(result: Valuation, step: int = 0) -> dict[str, Chart]:
     mdp, chosen, size = result.mdp, _chosen(result, step), map_size(result.mdp)
@@ -55,7 +57,7 @@ def charts(result: Valuation, step: int = 0) -> dict[str, Chart]:
             ),
             "What each action is worth, if the policy is followed afterward.",
             size,
-            usual=mdp.n_actions > 1 and (mdp.grid is not None or mdp.n_states <= 200),
+            usual=mdp.n_actions > 1 and (mdp.grid is not None or mdp.n_states <= MOST_ROWS),
         ),
         "steps": Chart(
             lambda ax: actions_over_steps(ax, mdp, _likeliest(result)),
@@ -65,7 +67,7 @@ def charts(result: Valuation, step: int = 0) -> dict[str, Chart]:
         "graph": Chart(
             lambda ax: draw_graph(ax, mdp, transition_graph(mdp, chosen), f"Transitions{when}"),
             "The policy's moves are blue. A start has a heavy ring, and an ending is square.",
-            usual=mdp.grid is None,
+            usual=mdp.grid is None and mdp.n_outcomes <= MOST_MOVES,
         ),
     }
     if isinstance(result, Evaluation):

@@ -14,6 +14,7 @@ export async function showReplay(root, packed) {
     element("select", { "aria-label": "Second arm", onchange: show }, element("option", { value: "" }, "nothing"), arms(shown[1])),
   ];
   const picker = element("div", { class: "controls arms" }, element("label", {}, "Show ", choices[0]), element("label", {}, "beside ", choices[1]));
-  root.replaceChildren(traces.length > 1 ? picker : "", stepper.root);
+  root.append(traces.length > 1 ? picker : "", stepper.root);
+  root.addEventListener("keydown", (event) => stepper.press(event));
   show();
 }

@@ -153,7 +153,6 @@ export class Stepper {
         group(element("label", {}, "Episode ", this.episode), named("−", "Previous episode", "[", this.keys["["]), named("+", "Next episode", "]", this.keys["]"]), this.goal, this.ending)),
       element("div", { class: "timeline" }, this.slider, this.counter),
       this.body);
-    root.addEventListener("keydown", (event) => this.press(event));
   }
 
   show(scene, traces, positions = []) {
