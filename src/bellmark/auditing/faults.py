@@ -14,6 +14,7 @@ from bellmark.model.rows import Rows
 from bellmark.model.structure import end_components, reaching
 from bellmark.planning.visits import rough_visits
 
+DAWDLING = "no-reason-to-finish"
 MOST_STARTS = 20  # that are each walked, in search of a loop that chance may break
 LINGERS = 3  # times as long as the surest policy takes
 
@@ -29,24 +30,31 @@ class Fault:
 
 
 def faults_of(task: Task, mdp: MDP, plan: Plan) -> dict[str, Fault]:
-    """By code. `mdp` is the task's model, with these or other rewards, and `plan` its best.
-
-    Among ties, the policy judged is the one likeliest to finish.
-    """
-    if not task.can_finish[task.race.start > 0].any():
-        return {}
-    found: list[Fault | None] = []
-    if not np.isnan(plan.start_value):
-        taken = plan.taken
-        missed = task.missed_starts(task.chances(taken))
-        if missed.any() and (plan.tied & ~taken).any():
-            taken = task.surest_among(plan.tied)
-            missed = task.missed_starts(task.chances(taken))
-        if task.ends.any() and (loop := _paying_loop(task, mdp, taken, missed)):
-            return {loop.code: loop}
-        found.append(_miss(task, mdp, plan, taken, missed) if missed.any() else None)
-    found.append(_dawdling(task, mdp, plan) if task.ends.any() else None)
+    """By code. `mdp` is the task's model, with these or other rewards, and `plan` its best."""
+    failing = failure(task, mdp, plan)
+    is_loop = failing is not None and failing.code == "reward-loop"
+    found = failing, None if is_loop else dawdling(task, mdp, plan)
     return {fault.code: fault for fault in found if fault}
+
+
+def shows(code: str, task: Task, mdp: MDP, plan: Plan) -> bool:
+    """Whether the model has one fault, which is quicker to tell than all that it has."""
+    fault = (dawdling if code == DAWDLING else failure)(task, mdp, plan)
+    return fault is not None and fault.code == code
+
+
+def failure(task: Task, mdp: MDP, plan: Plan) -> Fault | None:
+    """Among ties, the policy judged is the one likeliest to finish."""
+    if np.isnan(plan.start_value) or not task.can_finish[task.race.start > 0].any():
+        return None
+    taken = plan.taken
+    missed = task.missed_starts(task.chances(taken))
+    if missed.any() and (plan.tied & ~taken).any():
+        taken = task.surest_among(plan.tied)
+        missed = task.missed_starts(task.chances(taken))
+    if task.ends.any() and (loop := _paying_loop(task, mdp, taken, missed)):
+        return loop
+    return _miss(task, mdp, plan, taken, missed) if missed.any() else None
 
 
 def _paying_loop(task: Task, mdp: MDP, taken: Mask, missed: Floats) -> Fault | None:
@@ -106,8 +114,10 @@ def _miss(task: Task, mdp: MDP, plan: Plan, taken: Mask, missed: Floats) -> Faul
     return Fault("goal-missed", taken, start, None, None)
 
 
-def _dawdling(task: Task, mdp: MDP, plan: Plan) -> Fault | None:
+def dawdling(task: Task, mdp: MDP, plan: Plan) -> Fault | None:
     """A loop of optimal actions, in states from which the task could be finished."""
+    if not (task.ends.any() and task.can_finish[task.race.start > 0].any()):
+        return None
     hopeful = task.can_finish & (plan.values != -np.inf)
     free = reached_pairs(task.race, plan.tied) & hopeful[mdp.pair_state]
     if task.original.horizon:
@@ -119,7 +129,7 @@ def _dawdling(task: Task, mdp: MDP, plan: Plan) -> Fault | None:
     taken = np.where((state_totals(mdp, circling) > 0)[mdp.pair_state], circling, plan.taken)
     target = mdp.per_outcome(circling)
     start = _start_for(task, plan.tied, target)
-    return Fault("no-reason-to-finish", taken, start, target, None, plan.tied)
+    return Fault(DAWDLING, taken, start, target, None, plan.tied)
 
 
 def _circling_in_time(task: Task, mdp: MDP, plan: Plan, free: Mask) -> Mask:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bellmark.auditing.evidence import Evidence
+from bellmark.auditing.faults import DAWDLING
 from bellmark.auditing.fragility import fragile_finding
 from bellmark.auditing.intended import intended_finding
 from bellmark.auditing.plans import best_plan, return_of, shortfall, stake_of
@@ -19,7 +20,6 @@ from bellmark.planning.solve import name_states
 
 NEAR = 1.5  # the factor on the effective horizon, 1 / (1 - gamma), within which a gamma is near
 MATTERS = 0.02  # of what is at stake
-DAWDLING = "no-reason-to-finish"
 
 
 def diagnose(evidence: Evidence) -> tuple[Finding, ...]:

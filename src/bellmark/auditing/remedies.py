@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bellmark.auditing.faults import Fault, faults_of
+from bellmark.auditing.faults import DAWDLING, Fault, faults_of, shows
 from bellmark.auditing.plans import Plan, best_plan, shortfall, typical_reward
 from bellmark.auditing.task import Task
 from bellmark.core.arrays import Mask
@@ -15,6 +15,7 @@ from bellmark.core.plain import plain
 from bellmark.core.progress import progress
 from bellmark.model.altering import expected, paying
 from bellmark.model.forbidding import spared
+from bellmark.model.mdp import MDP
 
 LARGE = 20_000  # transitions; past this, a threshold is found to fewer digits
 MOST_BANS = 4  # rounds of forbidding what the policy turns to next
@@ -77,7 +78,7 @@ def _levers(task: Task, fault: Fault) -> Iterator[Lever]:
     levels, counts = np.unique(rewards[going_on], return_counts=True)
     uniform = len(counts) > 0 and 2 * counts.max() > counts.sum()
     steps = going_on & (rewards == levels[counts.argmax()]) if uniform else going_on
-    hurries = fault.code in ("reward-loop", "no-reason-to-finish") or fault.culprit is None
+    hurries = fault.code in ("reward-loop", DAWDLING) or fault.culprit is None
     if fault.culprit is not None:
         alike = _alike(task, fault.culprit)
         if not np.array_equal(alike, steps):
@@ -114,21 +115,21 @@ def _least_change(task: Task, code: str, lever: Lever, known: set[str]) -> Chang
     if not lever.outcomes.any():
         return None
 
-    def faults(amount: float) -> set[str]:
+    def solved(amount: float) -> tuple[MDP, Plan]:
         changed = paying(mdp, rewards + lever.direction * amount * lever.outcomes)
-        plan = best_plan(changed)
-        return set(faults_of(task, changed, plan)) | ({"unbounded"} if plan.refusal else set())
+        return changed, best_plan(changed)
 
     scale = typical_reward(mdp)
     reach = 1000 * abs(rewards).max(initial=scale)
     digits = 7 if mdp.n_outcomes < LARGE else 3
-    threshold = least_amount(lambda amount: code not in faults(amount), scale, reach, digits)
+    threshold = least_amount(lambda by: not shows(code, task, *solved(by)), scale, reach, digits)
     if threshold is None:
         return None
     paid = rewards[lever.outcomes]
     before = float(paid[0]) + 0 if np.ptp(paid) == 0 else None
     for amount in round_amounts(threshold, scale):
-        if faults(amount) <= known - {code}:
+        changed, plan = solved(amount)
+        if not plan.refusal and set(faults_of(task, changed, plan)) <= known - {code}:
             return Change(lever.name, before, lever.direction * amount, lever.direction * threshold)
     return None
 

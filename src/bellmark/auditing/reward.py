@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bellmark.auditing.faults import Fault
+from bellmark.auditing.faults import DAWDLING, Fault
 from bellmark.auditing.plans import Plan, return_of
 from bellmark.auditing.remedies import least_ban, reward_changes
 from bellmark.auditing.routes import Route, told, trace
@@ -13,7 +13,7 @@ ADVICE = {
     "reward-loop": "Pay that reward only once, or as a difference of potentials.",
     "prefers-quitting": "Make the bad ending cost more than the way to the goal.",
     "goal-missed": "Make reaching the goal worth more than what the policy does now.",
-    "no-reason-to-finish": "Charge for each step, or lower gamma.",
+    DAWDLING: "Charge for each step, or lower gamma.",
 }
 
 
@@ -22,7 +22,7 @@ def fault_finding(task: Task, plan: Plan, fault: Fault, known: set[str]) -> Find
     outcomes = trace(task, fault.taken, fault.start, fault.target, fault.allowed)
     route = told(task, outcomes, fault.start, task.mdp.rewards)
     evidence: dict[str, Any] = {"route": route, "best_return": plan.start_value}
-    if fault.code != "no-reason-to-finish":
+    if fault.code != DAWDLING:
         evidence |= {
             "finishing_chance": task.overall(task.chances(fault.taken)),
             "best_finishing_chance": task.overall(task.surest.values),
@@ -44,9 +44,9 @@ def fault_finding(task: Task, plan: Plan, fault: Fault, known: set[str]) -> Find
 
 
 def _message(task: Task, plan: Plan, code: str, route: Route, figures: dict[str, Any]) -> str:
-    if code == "no-reason-to-finish":
+    if code == DAWDLING:
         cause = " Its rewards cancel, so the total has no defined sum." * bool(plan.refusal)
-        return f"Dawdling costs nothing: a loop is as good as finishing. {route.sentence}{cause}"
+        return f"Dawdling loses nothing: a loop is no worse than finishing. {route.sentence}{cause}"
     opening = {
         "reward-loop": "The best policy farms a cycle instead of finishing",
         "prefers-quitting": "Ending badly beats carrying on",

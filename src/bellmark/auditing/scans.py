@@ -24,6 +24,7 @@ from bellmark.planning.visits import rough_visits
 
 MOST_DESCRIBED = 6
 MOST_SWITCHES = 3
+FOR_ONE, SKETCH = 100, 500  # solves, to locate the costliest change, and some tens of them
 THOROUGH = 1_000  # solves that can be afforded
 OFF_ROUND = 2**0.5 - 1  # keeps samples off the round numbers where ties are exact
 
@@ -85,14 +86,14 @@ class Scan(Range):
 
 def gamma_scan(task: Task, plan: Plan, sketch: Scan | None = None) -> Scan:
     """A sketch; or given that, the same with as many more breakpoints as can be afforded."""
-    if sketch and not (sketch.bands and _full_effort(task.mdp) > _effort(task.mdp)):
-        return sketch
     effort = _effort(task.mdp)
+    if sketch and not (sketch.bands and _full_effort(task.mdp) > min(effort, SKETCH)):
+        return sketch
     count = min(max(effort // 8, 9), 48)
     even = (np.arange(2 * count // 3) + OFF_ROUND) / (2 * count // 3)
     tail = 1 - np.geomspace((1 - even[-1]) / 2, 1 - _highest_gamma(task.mdp), count // 3)
     grid = [*even[0] * np.array([1e-3, 0.1])[: 1 + (effort >= THOROUGH)], *even, *tail]
-    search = _gamma_search(task, grid, in_full=sketch is not None)
+    search = _gamma_search(task, grid, _full_effort(task.mdp) if sketch else min(effort, SKETCH))
     return _scan(Range("gamma", task.mdp.gamma, 0.0, 1.0), task, plan, search)
 
 
@@ -102,7 +103,7 @@ def costliest_change(task: Task, other_gamma: float) -> Break | None:
     own = gamma + np.sign(gamma - other_gamma) * 1e-3 * OFF_ROUND * (1 - gamma)
     own = max(own, 0) if gamma < 1 else _highest_gamma(task.mdp)
     grid = 1 - np.geomspace(1 - own, 1 - other_gamma, 5)
-    search = _gamma_search(task, grid.tolist(), in_full=False)
+    search = _gamma_search(task, grid.tolist(), min(_effort(task.mdp), FOR_ONE))
     span = max(search.spans, key=lambda span: span.cost, default=None)
     return span and _described(task, search, span)
 
@@ -111,11 +112,11 @@ def _highest_gamma(mdp: MDP) -> float:
     return 1 - OFF_ROUND * (1e-6 if _effort(mdp) >= THOROUGH else 1e-4)
 
 
-def _gamma_search(task: Task, grid: Sequence[float], *, in_full: bool) -> Search:
+def _gamma_search(task: Task, grid: Sequence[float], effort: int) -> Search:
     mdp = task.mdp
     finite = mdp.gamma < 1 or task.original.horizon  # else a policy's return may be infinite
     stated = mdp if finite else replace(mdp, gamma=_highest_gamma(mdp))
-    return _search("gamma", lambda at: replace(mdp, gamma=float(at)), stated, grid, in_full=in_full)
+    return _search("gamma", lambda at: replace(mdp, gamma=float(at)), stated, grid, effort)
 
 
 def setting_scan(source: Source, setting: str, low: float, high: float) -> Scan:
@@ -136,7 +137,7 @@ def setting_scan(source: Source, setting: str, low: float, high: float) -> Scan:
     count = min(max(_effort(stated) // 10, 6), 40)
     inner = (np.arange(count) + OFF_ROUND) / count
     grid = low + (high - low) * np.array([OFF_ROUND * 1e-6, *inner, 1 - OFF_ROUND * 1e-6])
-    search = _search(setting, model_at, stated, grid.tolist(), in_full=True)
+    search = _search(setting, model_at, stated, grid.tolist(), _full_effort(stated))
     scanned = Range(setting, source.stated(setting), low, high)
     return _scan(scanned, task, best_plan(stated), search)
 
@@ -156,11 +157,10 @@ def _search(
     model_at: Callable[[float], MDP],
     stated: MDP,
     grid: Sequence[float],
-    *,
-    in_full: bool,
+    effort: int,
 ) -> Search:
     with progress(f"Varying {setting}", 1) as report:
-        search = Search(model_at, stated, (_full_effort if in_full else _effort)(stated))
+        search = Search(model_at, stated, effort)
         search.run(grid, report, thorough=_effort(stated) >= THOROUGH)
     return search
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from bellmark.core.arrays import Array, Indices
+from bellmark.core.arrays import Array, Indices, Mask
 from bellmark.core.plain import plain
 from bellmark.hindsight.shuffling import SHUFFLES, Association, Nearness, significance
 from bellmark.sources.log import Field, Log
@@ -15,6 +15,7 @@ from bellmark.sources.log_folding import PREVIOUS_REWARD, STEP
 
 LEVEL = 0.05
 MOST_ROWS = 500_000  # a larger log is sampled
+MOST_CELLS = 4_000_000  # and so is one with more rows times clues
 MOST_SPARE = 20
 FEWEST_ROWS = 50  # that can be compared, for a test to mean anything
 STRETCH = 100  # steps of a long episode that count as an episode of their own
@@ -47,24 +48,38 @@ class MarkovTest:
         return plain(vars(self) | {"clues": [clue._asdict() for clue in self.clues]})
 
 
+class Sample(NamedTuple):
+    """Rows of a log, in ascending order of pair."""
+
+    pair: Indices
+    stretch: Indices
+    next_state: Indices  # one past the states where the episode ends
+    reward: Mask  # whether it is above the pair's mean
+    clue: Indices
+
+    def only(self, rows: Indices | Mask) -> "Sample":
+        return Sample(*(column[rows] for column in self))
+
+    @property
+    def sizes(self) -> Indices:
+        """For each row, the rows of its pair."""
+        return np.bincount(self.pair)[self.pair]
+
+    def levels(self, values: Array) -> Indices:
+        """For each row, the distinct values of its pair."""
+        keys = np.sort(self.pair * (width := int(values.max(initial=0)) + 1) + values)
+        return np.bincount(keys[np.diff(keys, prepend=-1) != 0] // width)[self.pair]
+
+
 def markov_test(log: Log, seed: int) -> MarkovTest:
     rng = np.random.default_rng([seed, 1])
-    stretch = np.cumsum(log.step % STRETCH == 0) - 1
-    rows = np.flatnonzero((rng.random(stretch[-1] + 1) * log.n_rows < MOST_ROWS)[stretch])
-    pair, reward = log.pair[rows], log.reward[rows]
-    usual = np.bincount(pair, reward) / np.maximum(np.bincount(pair), 1)
-    outcomes = {
-        "next_state": np.where(log.terminated, len(log.states), log.next_state)[rows],
-        "reward": reward > usual[pair],
-    }
-    frame = pl.DataFrame({"pair": pair, "stretch": stretch[rows]} | outcomes).cast(pl.Int64)
+    rows, sample = _sampled(log, rng)
     tried: list[str] = []
     tests: dict[Association, tuple[str, str, bool]] = {}
     for name, is_column, values in _clues(log, rows):
-        if len(cells := _comparable(frame.with_columns(clue=values))) >= FEWEST_ROWS:
+        if len((cells := _comparable(sample._replace(clue=values))).pair) >= FEWEST_ROWS:
             tried.append(name)
-            for outcome in outcomes:
-                tests |= dict.fromkeys(_associations(cells, outcome), (name, outcome, is_column))
+            tests |= {test: (name, outcome, is_column) for outcome, test in _associations(cells)}
             if name == PREVIOUS_STATE and not is_column:
                 tests |= dict.fromkeys(_nearnesses(log, cells), (name, "next_state", False))
     if not tried:
@@ -79,6 +94,17 @@ def markov_test(log: Log, seed: int) -> MarkovTest:
             clues.setdefault(subject, Clue(*subject, float(p_value), float(score)))
     verdict = "rejected" if clues else "not-rejected"
     return MarkovTest(verdict, float(p_values.min()), tuple(clues.values()), tuple(tried))
+
+
+def _sampled(log: Log, rng: np.random.Generator) -> tuple[Indices, Sample]:
+    most = min(MOST_ROWS, MOST_CELLS // (4 + min(len(log.spare), MOST_SPARE)))
+    stretch = np.cumsum(log.step % STRETCH == 0, dtype=np.int32) - 1
+    rows = np.flatnonzero((rng.random(stretch[-1] + 1) * log.n_rows < most)[stretch])
+    rows = rows[np.argsort(log.pair[rows], kind="stable")]
+    pair, reward = log.pair[rows].astype(np.int64), log.reward[rows]
+    usual = np.bincount(pair, reward) / np.maximum(np.bincount(pair), 1)
+    next_state = np.where(log.terminated[rows], len(log.states), log.next_state[rows])
+    return rows, Sample(pair, stretch[rows], next_state, reward > usual[pair], pair)
 
 
 def _clues(log: Log, rows: Indices) -> Iterator[tuple[str, bool, Indices]]:
@@ -117,38 +143,34 @@ def _binned(values: Array) -> Indices:
     return np.searchsorted(edges, values)
 
 
-def _comparable(frame: pl.DataFrame) -> pl.DataFrame:
-    """The rows of the pairs in which the clue has several values.
+def _comparable(sample: Sample) -> Sample:
+    """The rows of the pairs in which the clue has several values, sorted by it within each.
 
     Where a pair's counts are sparse, an episode gives it only its first row there. Its later ones
     exist because of that row's outcome, which a shuffle would mistake for dependence.
     """
-    levels = pl.col("clue").n_unique().over("pair")
-    cells = levels * pl.col("next_state").n_unique().over("pair")
-    is_first = pl.struct("pair", "stretch").is_first_distinct()
-    return (
-        frame.filter(pl.col("clue") >= 0)
-        .filter(is_first | (pl.len().over("pair") >= DENSE * cells))
-        .filter(levels > 1, pl.len().over("pair") > 2)
-        .sort("pair", "clue", maintain_order=True)
-    )
+    sample = sample.only(sample.clue >= 0)
+    cells = sample.levels(sample.clue) * sample.levels(sample.next_state)
+    is_first = (np.diff(sample.pair, prepend=-1) != 0) | (np.diff(sample.stretch, prepend=-1) != 0)
+    sample = sample.only(is_first | (sample.sizes >= DENSE * cells))
+    rows = np.flatnonzero((sample.levels(sample.clue) > 1) & (sample.sizes > 2))
+    keys = sample.pair * (int(sample.clue.max(initial=0)) + 1) + sample.clue
+    return sample.only(rows[np.argsort(keys[rows], kind="stable")])
 
 
-def _associations(cells: pl.DataFrame, outcome: str) -> Iterator[Association]:
-    """One, unless no shuffle could change anything."""
-    repeats = pl.col("clue").n_unique() < pl.len()
-    varied = cells.filter((repeats & (pl.col(outcome).n_unique() > 1)).over("pair"))
-    if len(varied):
-        numbers = np.unique(varied[outcome].to_numpy(), return_inverse=True)[1].astype(np.uint32)
-        yield Association(varied["pair"].to_numpy(), varied["clue"].to_numpy(), numbers)
+def _associations(cells: Sample) -> Iterator[tuple[str, Association]]:
+    """For each outcome, unless no shuffle could change anything."""
+    repeats = cells.levels(cells.clue) < cells.sizes
+    for name, outcome in ("next_state", cells.next_state), ("reward", cells.reward):
+        if (kept := repeats & (cells.levels(outcome) > 1)).any():
+            yield name, Association(cells.pair[kept], cells.clue[kept], outcome[kept])
 
 
-def _nearnesses(log: Log, cells: pl.DataFrame) -> Iterator[Nearness]:
+def _nearnesses(log: Log, cells: Sample) -> Iterator[Nearness]:
     """For each whole-number field of the state: does it drift back to where it was?"""
-    going = cells.filter(pl.col("next_state") < len(log.states))
-    going = going.filter(pl.col("next_state").n_unique().over("pair") > 1)
-    pair, before, after = (going[name].to_numpy() for name in ("pair", "clue", "next_state"))
+    going = cells.only(cells.next_state < len(log.states))
+    going = going.only(going.levels(going.next_state) > 1)
     for column in log.states.columns.values():
-        if len(going) and column.dtype.kind in "iu":
+        if len(going.pair) and column.dtype.kind in "iu":
             rank = np.unique(column, return_inverse=True)[1]
-            yield Nearness(pair, rank[before], rank[after].astype(np.uint32))
+            yield Nearness(going.pair, rank[going.clue], rank[going.next_state])

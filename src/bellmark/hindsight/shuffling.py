@@ -5,49 +5,44 @@ the values that it takes when outcomes are shuffled among the rows of each group
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from bellmark.core.arrays import Floats, Indices, Mask
+from bellmark.core.arrays import Array, Floats, Indices, Mask
 from bellmark.core.compiled import kernel
+from bellmark.core.threads import in_parts
 
 SHUFFLES = 199
 FIRST_SHUFFLES, UNREMARKABLE = 39, 0.2  # stop after so many if no p-value is under this
+OVERWHELMING = 30  # standard deviations: by Cantelli's bound, rarer than 1 in 900 shuffles
+ROUND = 40  # shuffles between two chances for Ctrl-C
 HEAD_START = 0.9  # in standard deviations: it gives nearness over half of the test's level
 
 
-@dataclass(eq=False)
 class Association:
     """Any dependence at all, by the G statistic. Rows are sorted by group, and then by clue."""
 
-    group: Indices
-    clue: Indices
-    outcome: Indices  # uint32, and shuffled in place
+    def __init__(self, group: Indices, clue: Indices, outcome: Array) -> None:
+        self.outcome = outcome.astype(np.uint32)  # a copy, which is shuffled in place
+        self._first_row = np.flatnonzero(np.diff(group, prepend=-1, append=-1))
+        self._opens_cell = (np.diff(group, prepend=-1) != 0) | (np.diff(clue, prepend=-1) != 0)
+        counts = np.arange(np.diff(self._first_row).max() + 1.0)
+        self._gain = np.diff(counts * np.log(counts.clip(1)))
+        self.statistics: list[float] = []  # as logged, and then after each shuffle
 
-    def scores(self, statistics: Floats, shuffled: Floats) -> Floats:
+    def scores(self, shuffled: Floats) -> Floats:
         """How remarkable each statistic is: standard deviations above the shuffled ones."""
-        return (statistics - shuffled.mean()) / (shuffled.std() + 1e-4)
+        return (np.array(self.statistics) - shuffled.mean()) / (shuffled.std() + 1e-4)
 
     def statistic(self) -> float:
         return _log_likelihood(self._opens_cell, self.outcome, self._gain)
 
-    def shuffle(self, rng: np.random.Generator) -> None:
-        _shuffle(self._first_row, self.outcome, rng.random(len(self.outcome)))
-
-    @cached_property
-    def _first_row(self) -> Indices:
-        return np.flatnonzero(np.diff(self.group, prepend=-1, append=-1))
-
-    @cached_property
-    def _opens_cell(self) -> Mask:
-        return (np.diff(self.group, prepend=-1) != 0) | (np.diff(self.clue, prepend=-1) != 0)
-
-    @cached_property
-    def _gain(self) -> Floats:
-        counts = np.arange(np.diff(self._first_row).max() + 1.0)
-        return np.diff(counts * np.log(counts.clip(1)))
+    def shuffle(self, times: int, rng: np.random.Generator) -> None:
+        """Until it has been shuffled so many times in all."""
+        while len(self.statistics) <= times:
+            if self.statistics:
+                _shuffle(self._first_row, self.outcome, rng.random(len(self.outcome)))
+            self.statistics.append(self.statistic())
 
 
 class Nearness(Association):
@@ -56,27 +51,38 @@ class Nearness(Association):
     It asks one question where G asks one for each cell, so it needs far fewer rows.
     """
 
-    def scores(self, statistics: Floats, shuffled: Floats) -> Floats:
-        return super().scores(statistics, shuffled) + HEAD_START
+    def __init__(self, group: Indices, clue: Indices, outcome: Array) -> None:
+        super().__init__(group, clue, outcome)
+        self._clue = clue.astype(np.int32)
+
+    def scores(self, shuffled: Floats) -> Floats:
+        return super().scores(shuffled) + HEAD_START
 
     def statistic(self) -> float:
-        return -float(abs(self.clue - self.outcome).sum())
+        return -float(abs(self._clue - self.outcome.view(np.int32)).sum(dtype=np.int64))
 
 
 def significance(tests: Sequence[Association], rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Each test's score, and how often a shuffle's highest score is at least as high."""
-    statistics = [[test.statistic() for test in tests]]
-    for target in FIRST_SHUFFLES, SHUFFLES:
-        while len(statistics) <= target:
-            for test in tests:
-                test.shuffle(rng)
-            statistics.append([test.statistic() for test in tests])
-        each = list(zip(tests, np.array(statistics).T, strict=True))
-        scores = np.array([test.scores(own, own) for test, own in each])
-        p_values = (scores.max(axis=0) >= scores[:, :1] - 1e-3).mean(axis=1)
-        if p_values.min() > UNREMARKABLE:
+    streams, rows = rng.spawn(len(tests)), sum(len(test.outcome) for test in tests)
+
+    def shuffle(times: int, begin: int, end: int) -> None:
+        for at in range(begin, end):
+            tests[at].shuffle(times, streams[at])
+
+    for times in range(FIRST_SHUFFLES, SHUFFLES + 1, ROUND):
+        in_parts(shuffle, len(tests), rows * ROUND, times)
+        found = np.array([test.statistics for test in tests])
+        pooled = np.array([test.scores(own) for test, own in zip(tests, found, strict=True)])
+        scores = np.array([test.scores(own[1:])[0] for test, own in zip(tests, found, strict=True)])
+        p_values = (pooled.max(axis=0) >= pooled[:, :1] - 1e-3).mean(axis=1)
+        # A statistic that seldom moves has no spread to go by.
+        varied = np.array([len(np.unique(own.round(6))) > times / 2 for own in found])
+        if (certain := varied & (scores > OVERWHELMING)).any():
+            return scores, np.where(certain, 1 / (SHUFFLES + 1), p_values)
+        if times == FIRST_SHUFFLES and p_values.min() > UNREMARKABLE:
             break
-    return np.array([test.scores(own[0], own[1:]) for test, own in each]), p_values
+    return scores, p_values
 
 
 @kernel
