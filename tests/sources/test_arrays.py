@@ -114,6 +114,7 @@ def test_names_and_fields():
         (([[[1.5, -0.5]], [[0, 1]]], [[0], [0]]), {}, "probability -0.5"),
         (([[[1]], [[1, 0]]], R), {}, "rectangular"),
         ((sparse.eye(5, 4), R), {}, "shape"),
+        ((sparse.coo_array(P), R), {}, r"shape \(4, 3, 4\). It must"),
         ((P, R), {"layout": "ass"}, 'layout is "sas"'),
         ((P, R), {"start": [1, 0, 0]}, "4 probabilities"),
         ((P, R), {"start": [0.5, 0, 0, 0]}, "sum to 0.5"),

@@ -1,3 +1,4 @@
+import signal
 import zipfile
 
 import numpy as np
@@ -79,6 +80,31 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     for bad in (tmp_path / "nowhere" / "a.csv", tmp_path / "a.doc", path / "a.csv"):
         with pytest.raises(bm.BellmarkError, match="Cannot write"):
             bm.load("spine").save(bad)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("suffix", [*TABLES, ".npz"])
+def test_a_full_disk_keeps_the_old_file(tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    mdp, limits = bm.load("garnet", states=30), resource.getrlimit(resource.RLIMIT_FSIZE)
+    (path := tmp_path / f"model{suffix}").write_text("old")
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    try:
+        with pytest.raises(bm.BellmarkError, match=f"Cannot write .*model{suffix}: .*too large"):
+            mdp.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("suffix", [*TABLES, ".npz"])
+def test_ctrl_c_keeps_the_old_file(tmp_path, monkeypatch, suffix):
+    (path := tmp_path / f"model{suffix}").write_text("old")
+    mdp = bm.load("spine")
+    monkeypatch.setattr("os.fsync", lambda file: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        mdp.save(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
 @pytest.mark.parametrize("settings", [{}, {"horizon": 5}])

@@ -188,3 +188,16 @@ def test_with_no_name_the_function_is_build_or_the_only_one(ward):
     ward.write_text("def maze(): ...\ndef other(): ...\n")
     with pytest.raises(bm.BellmarkError, match=r"FILE.py:FUNCTION.*maze"):
         bm.load(ward)
+
+
+def test_a_runaway_with_many_outcomes_is_found_by_following_one():
+    outcomes = itertools.count()
+
+    def step(stock, order):
+        for demand in range(30):
+            next(outcomes)
+            yield 1 / 30, max(stock + order - demand, 0), 0
+
+    with pytest.raises(bm.BellmarkError, match="keeps growing"):
+        bm.from_function(step, start=0, actions=range(30), max_states=20_000)
+    assert next(outcomes) < 200_000  # the search alone would take 18,000,000

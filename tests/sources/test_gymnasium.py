@@ -120,6 +120,19 @@ def test_the_users_environment_is_not_disturbed(make):
     assert [env.step(0) for _ in range(20)] == [twin.step(0) for _ in range(20)]
 
 
+def test_a_change_after_construction_reaches_an_environment_that_is_copied_by_remaking():
+    class Remade(Coin, gym.utils.EzPickle):
+        def __init__(self):
+            Coin.__init__(self)
+            gym.utils.EzPickle.__init__(self)
+
+    env = Remade()
+    env.chance = 1.0
+    twin = bm.from_gymnasium(env).make()
+    twin.reset(seed=0)
+    assert sum(twin.step(0)[1] for _ in range(30)) == 30
+
+
 def test_a_black_box_numbers_its_observations():
     box = pickle.loads(pickle.dumps(bm.load("gym:Blackjack-v1")))
     first, second = box.make(), box.make()

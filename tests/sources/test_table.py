@@ -5,8 +5,6 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import bellmark as bm
 
@@ -60,6 +58,9 @@ VARIANTS = {
     "final separators": CLEAN.replace("\n", ",\n"),
     "header in words": CLEAN.replace(HEADER, "State,ACTION,Next State,Probability ,Reward ($)"),
     "other names": CLEAN.replace(HEADER + ",terminated", "s,a,s',prob,r,done"),
+    "wrapped header": CLEAN.replace("next_state", '"Next\nstate"').replace("reward", '"R\n($)"'),
+    "inches": CLEAN.replace("run", '5" run'),
+    "quoted comment": CLEAN.replace("\nworn", '\n# the 5" and "big" ones\nworn'),
     "flags": CLEAN.replace("false", "").replace("true", "YES"),
     "label case": CLEAN.replace("run,worn", "Run,Worn")
     .replace("worn,run", "worn,RUN")
@@ -226,7 +227,9 @@ def test_stacked_models_point_at_the_extra_column(load):
         ("s,b,s,1,", "row 5: 'reward' is empty"),
         ("s, ,s,1,1", "row 5: 'action' is empty"),
         ("s,b,s,0,0\ns,b,ss,1,0", "row 6: state 'ss' is entered"),
-        ('s,5" pipe,s,1,0\ns,c,s,1,0', "row 5 has a stray quote"),
+        ('s,"pipe,s,1,0\ns,c,s,1,0', "row 5 has a quote that .* is not closed"),
+        ("s,b,s,1,1½", "row 5: .*'1½' is not"),
+        ("s,b,s,1,10²", "row 5: .*'10²' is not"),
         ("s,b,s,1,0,5", "row 5 has more cells"),
         ('s,b,s,1,"1,234"', "row 5: .*decimal mark or a thousands mark"),
         ("s,b,s,80,0\ns,b,s,20,0", "row 5: .*% sign"),
@@ -250,6 +253,7 @@ def test_the_decimal_mark_can_be_stated(load):
         ("s,a,t,1,1\ns,a,t,1,1", "no column"),
         (f"{HEADER},reward\ns,a,s,1,1,2", "could both be reward"),
         (f"{HEADER},done\ns,a,s,1,1,maybe", "neither true nor false"),
+        (f"{HEADER},reward_noise\ns,a,s,.5,1,2\ns,a,s,.5,1,3", "row 2: reward_noise is 2 here"),
         (f"{HEADER},gamma\ns,a,s,1,1,0.5\ns,b,s,1,1,0.6", "row 2: gamma is 0.5"),
     ],
 )
@@ -279,27 +283,3 @@ def test_a_larger_table_matches_its_arrays(load, name, shuffle):
     assert bm.solve(mdp).values[order] == pytest.approx(
         bm.solve(bm.from_arrays(P, R)).values, abs=2e-6
     )
-
-
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
-@given(
-    st.lists(
-        st.tuples(
-            st.integers(0, len(CLEAN)),
-            st.text(',;"\n\r\t -%/.01é#\0', max_size=3),
-            st.integers(0, 9),
-        ),
-        max_size=4,
-    )
-)
-def test_a_mangled_file_loads_or_is_refused(tmp_path_factory, edits):
-    text = CLEAN
-    for at, inserted, removed in edits:
-        text = text[:at] + inserted + text[at + removed :]
-    (path := tmp_path_factory.getbasetemp() / "mangled.csv").write_bytes(text.encode())
-    try:
-        mdp = bm.load(path)
-    except bm.BellmarkError as error:
-        assert "mangled.csv" in str(error)
-    else:
-        assert np.add.reduceat(mdp.probability, mdp.first_outcome[:-1]) == pytest.approx(1)

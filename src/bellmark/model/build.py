@@ -19,6 +19,7 @@ MOST_STEPS = 10**9
 MOST_OUTCOMES = 2**31 - 2
 LONG_RUN = 1_000  # items that repay a step of a Python loop
 EXACT_SUM = 1e-14  # closer to 1 than this, a sum is off only by the rounding of floats
+WORTH_A_NOTE = 1e-8  # a sum that is closer to 1, as where a tail was cut off, is rescaled silently
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -220,7 +221,7 @@ def _validated(
     if not (least >= 0 and excess <= ROW_SUM_TOLERANCE and np.isfinite(reward).all()):
         raise _first_fault(rows, total, states, actions)
     if excess > EXACT_SUM:
-        if rounded := np.count_nonzero(abs(total - 1) > 1e-12):
+        if rounded := np.count_nonzero(abs(total - 1) > WORTH_A_NOTE):
             note(
                 f"Rescaled the probabilities of {rounded:,} pairs, which were rounded, to sum to 1."
             )

@@ -43,7 +43,7 @@ def _heights(mdp: MDP, potential: Any) -> Floats:
         potential[states] = given
     try:
         height = np.array(potential, float).reshape(mdp.n_states)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise BellmarkError(
             f"A potential is {mdp.n_states:,} numbers, a mapping from states to numbers, or a "
             "function that gives a number for a state."

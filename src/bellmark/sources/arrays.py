@@ -29,7 +29,7 @@ def from_arrays(
     max_steps: int | None = None,
     horizon: int | None = None,
     states: Sequence[Any] | Mapping[str, Any] | None = None,
-    actions: Sequence[Any] | None = None,
+    actions: Sequence[Any] | Mapping[str, Any] | None = None,
     reward_noise: Any = None,
     reward_spread: float = 0.0,
 ) -> MDP:
@@ -78,7 +78,8 @@ def _labels(kind: str, names: Any, count: int) -> Labels:
         return Labels.numbered(kind, count)
     fields = names if isinstance(names, Mapping) else {kind: names}
     if fields and all(
-        isinstance(values, Sized) and len(values) == count for values in fields.values()
+        np.iterable(values) and isinstance(values, Sized) and len(values) == count
+        for values in fields.values()
     ):
         labels = field_labels(kind, fields)
         codes = [np.unique(column, return_inverse=True)[1] for column in labels.columns.values()]

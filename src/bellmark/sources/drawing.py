@@ -14,9 +14,9 @@ def with_map(mdp: MDP, map: str, arrows: str) -> MDP:
     The fields `row` and `column` place each state. Without them, the cells that are not `#` are
     the states in reading order.
     """
-    rows = tuple(map.split())
+    rows = tuple(map.split()) if isinstance(map, str) and isinstance(arrows, str) else ()
     if len({len(row) for row in rows}) != 1 or len(arrows) != mdp.n_actions:
-        raise BellmarkError(f"Give a map with rows of equal length, and {mdp.n_actions} arrows.")
+        raise BellmarkError(f"Give the text of a map with equal rows, and {mdp.n_actions} arrows.")
     state_at = np.full((len(rows), len(rows[0])), -1, np.int32)
     fields = mdp.states.columns
     try:

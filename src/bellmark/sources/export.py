@@ -37,7 +37,7 @@ def to_table(mdp: MDP) -> "pl.DataFrame":
     places = mdp.first_outcome[mdp.first_pair[ends]]
 
     def rows(of_outcomes: Array, at_ends: Any) -> Array:
-        return np.insert(of_outcomes, places, at_ends)
+        return np.insert(of_outcomes, places, at_ends) if len(ends) else of_outcomes
 
     state = rows(mdp.per_outcome(mdp.pair_state), ends)
     fields, actions = _named_apart(label_columns(mdp.states)), label_columns(mdp.actions)
@@ -123,10 +123,13 @@ def to_arrays(mdp: MDP, *, dense: bool) -> dict[str, Any]:
         arrays["goal"] = extended(mdp.goal, mdp.goal[originals])
     if mdp.reward_noise is not None:
         arrays["reward_noise"] = extended(mdp.per_state_action(mdp.reward_noise, 0.0), 0.0)
-    if states := _names(mdp.states):
-        arrays["states"] = states + [
-            f"{states[state]} (ended {mdp.n_states + at})" for at, state in enumerate(originals)
+    if len(originals) and _names(mdp.states):
+        texts = mdp.states.texts()
+        arrays["states"] = texts + [
+            f"{texts[state]} (ended {mdp.n_states + at})" for at, state in enumerate(originals)
         ]
+    elif states := _names(mdp.states):
+        arrays["states"] = states
     if actions := _names(mdp.actions):
         arrays["actions"] = actions
     return arrays | _constants(mdp)
@@ -142,7 +145,13 @@ def _constants(mdp: MDP) -> dict[str, Any]:
     return {name: value for name, value in constants.items() if value is not None}
 
 
-def _names(labels: Labels) -> list[str]:
-    """The labels' texts, or none if they are just their numbers."""
-    first, *others = labels.columns.values()
-    return [] if not others and np.array_equal(first, np.arange(len(first))) else labels.texts()
+def _names(labels: Labels) -> Any:
+    """Plain labels, or the values of each field, or None if labels are just their numbers."""
+    if list(labels.columns) != [labels.kind]:
+        return {
+            name: x.tolist() if x.dtype == object else x.copy()
+            for name, x in labels.columns.items()
+        }
+    column = labels.columns[labels.kind]
+    numbered = column.dtype.kind == "i" and np.array_equal(column, np.arange(len(column)))
+    return None if numbered else column.tolist()

@@ -3,6 +3,8 @@
 import os
 import re
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +15,7 @@ from bellmark.core.progress import note
 FilePath = str | os.PathLike[str]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+DAMAGED_ZIP = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
 SAVE_AS_UTF8 = 'Save it as UTF-8, which a spreadsheet calls "CSV UTF-8".'
 
 

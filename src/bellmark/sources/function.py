@@ -41,7 +41,7 @@ def from_function(
     if not callable(step):
         raise BellmarkError(f"step must be a function of a state and an action, not {step!r}.")
     limit = check_count("max_states", max_states, 1, MOST_OUTCOMES)
-    if not isinstance(states, Iterable):
+    if not np.iterable(states):
         raise BellmarkError(f"states must list further states to search from, not be {states!r}.")
     starts = _listed("start", start, limit)
     if not starts:
@@ -105,7 +105,7 @@ def _listed(name: str, given: Any, limit: int) -> list[Any]:
 
 
 def _varies(actions: object) -> bool:
-    return not isinstance(actions, Iterable)  # an Enum's class is callable, but also a list
+    return not np.iterable(actions)  # an Enum's class is callable, but also a list
 
 
 def _actions_of(actions: Any, ends: Any) -> Callable[[Any], Iterable[Any]]:

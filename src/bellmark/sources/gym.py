@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import wrappers
+from gymnasium.utils import EzPickle
 
 from bellmark.core.errors import BellmarkError
 from bellmark.model.black_box import BlackBox
@@ -135,6 +136,10 @@ def _copied(env: Any) -> Any:
         raise BellmarkError(
             f"Bellmark steps copies of an environment, and this one cannot be copied: {error}"
         ) from error
+    if isinstance(env.unwrapped, EzPickle):  # copied by making it anew, which loses later changes
+        vars(twin.unwrapped).update(
+            (name, item) for name, item in held.items() if name == "P" or np.isscalar(item)
+        )
     if twin.unwrapped.render_mode == "human":
         twin.unwrapped.render_mode = None
     return twin

@@ -50,7 +50,7 @@ def as_numbers(name: str, given: Any) -> Array:
         array = np.asarray(list(given) if _is_list(given) else given)
         if array.dtype.kind in "biufO":
             return array.astype(float) if array.dtype == object else array
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         pass
     raise BellmarkError(f"{name} must be a rectangular array of real numbers.")
 
@@ -100,6 +100,9 @@ def _layout(name: str, shape: tuple[int, ...], stated: str | None) -> str:
 def _stacked(name: str, given: Any) -> Any:
     """One CSR matrix, from any sparse format or from a matrix for each action."""
     if not _is_list(given):
+        if len(given.shape) != 2:
+            raise BellmarkError(f"{name} has the shape {given.shape}. It must be {SHAPES}.")
+        _check_size(name, given.shape[0], given.nnz)
         return given.tocsr()
     from scipy import sparse
 
@@ -108,17 +111,21 @@ def _stacked(name: str, given: Any) -> Any:
         len({size for block in blocks for size in block.shape}) != 1
     ):
         raise BellmarkError(f"The matrices of {name} must all have the same shape, (S, S).")
+    _check_size(name, len(blocks) * blocks[0].shape[0], sum(block.size for block in blocks))
     by_action = sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
     return by_action[np.arange(by_action.shape[0]).reshape(len(blocks), -1).T.ravel()]
 
 
+def _check_size(name: str, *counts: int) -> None:
+    if max(counts) > MOST_OUTCOMES:
+        raise BellmarkError(f"{name} is too large: the limit is {MOST_OUTCOMES:,} rows or entries.")
+
+
 def _from_sparse(name: str, rows: Any, action_first: bool) -> Matrix:
-    if len(rows.shape) != 2 or 0 in rows.shape or rows.shape[0] % rows.shape[1]:
+    if 0 in rows.shape or rows.shape[0] % rows.shape[1]:
         raise BellmarkError(f"{name} has the shape {rows.shape}. It must be {SHAPES}.")
     n_pairs, n_states = rows.shape
     first, count = np.array(rows.indptr), rows.nnz
-    if max(count, n_pairs) > MOST_OUTCOMES:
-        raise BellmarkError(f"{name} is too large: the limit is {MOST_OUTCOMES:,} entries.")
     value, column = _copies(as_numbers(name, rows.data)[:count], rows.indices[:count], n_states)
     ordered = len(first) == n_pairs + 1 and first[0] == 0 and (first[1:] >= first[:-1]).all()
     if column is None or not ordered or not len(value) == len(column) == count:

@@ -2,19 +2,20 @@
 
 import inspect
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bellmark.core.arrays import Array
 from bellmark.core.errors import BellmarkError
 from bellmark.core.progress import note
 from bellmark.model.mdp import MDP
 from bellmark.sources.arrays import from_arrays
-from bellmark.sources.files import FilePath, naming, replacing
+from bellmark.sources.files import DAMAGED_ZIP, FilePath, naming, replacing
 
+VERSION_NAME, VERSION = "bellmark_format", 1  # a file from `numpy.savez` has none, and reads as 1
 SPARSE_PARTS = ("P_data", "P_indices", "P_indptr", "P_shape")
 KEYWORDS = {
     name.lower(): name for name in [*inspect.signature(from_arrays).parameters, *SPARSE_PARTS]
@@ -40,12 +41,32 @@ def read_npz(path: Path, arrays: Mapping[str, str] | None = None, **settings: An
 
 def write_npz(arrays: Mapping[str, Any], path: FilePath) -> None:
     arrays = dict(arrays)
+    arrays |= {kind: _packed(arrays[kind]) for kind in ("states", "actions") if kind in arrays}
+    arrays[VERSION_NAME] = VERSION
     dense = isinstance(arrays["P"], np.ndarray)
     if not dense:
         P = arrays.pop("P")
         arrays |= zip(SPARSE_PARTS, (P.data, P.indices, P.indptr, P.shape), strict=True)
     with replacing(path) as scratch, scratch.open("wb") as file:
         (np.savez_compressed if dense else np.savez)(file, **arrays)
+
+
+def _packed(labels: Any) -> Array:
+    """Labels of several fields are one structured array."""
+    if isinstance(labels, Mapping):
+        columns = list(map(_packed, labels.values()))
+        return np.rec.fromarrays(
+            columns, [(name, x.dtype) for name, x in zip(labels, columns, strict=True)]
+        )
+    if isinstance(labels[0], str) and any(text.endswith("\0") for text in labels):
+        raise BellmarkError("An .npz file cannot hold a label that ends in NUL. Write a table.")
+    return np.asarray(labels)
+
+
+def _unpacked(array: Array) -> Any:
+    if array.dtype.names and array.ndim == 1:
+        return {name: array[name] for name in array.dtype.names}
+    return array.item() if array.ndim == 0 else array
 
 
 def _stored(path: Path, renamed: Mapping[str, str]) -> dict[str, Any]:
@@ -57,21 +78,23 @@ def _stored(path: Path, renamed: Mapping[str, str]) -> dict[str, Any]:
                 raise BellmarkError(
                     f"The arrays exceed {MOST_BYTES / 1e9:g} GB. Store P as sparse."
                 )
+            if not np.array_equal(archive.get(VERSION_NAME, VERSION), VERSION):
+                raise BellmarkError("A later release of Bellmark wrote this. Upgrade to read it.")
             names = {KEYWORDS[name.lower()]: name for name in archive if name.lower() in KEYWORDS}
             names |= {keyword: str(name) for keyword, name in renamed.items()}
             if missing := set(names.values()) - set(archive):
                 raise BellmarkError(
                     f"There is no array {missing.pop()!r}, only {', '.join(archive)}."
                 )
-            if unused := [name for name in archive if name not in names.values()]:
+            if unused := [name for name in archive if name not in (*names.values(), VERSION_NAME)]:
                 note(f"Arrays not used: {', '.join(map(repr, unused))}.")
             found = {keyword: np.asarray(archive[name]) for keyword, name in names.items()}
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError) as error:
+    except (*DAMAGED_ZIP, MemoryError) as error:
         raise BellmarkError(
             f"This is not an .npz file of plain arrays ({error}). Python objects, such as lists of "
             "sparse matrices, are never loaded: pass those to bm.from_arrays, and use mdp.save."
         ) from None
-    return {name: array.item() if array.ndim == 0 else array for name, array in found.items()}
+    return {name: _unpacked(array) for name, array in found.items()}
 
 
 def _sparse(data: Any, indices: Any, indptr: Any, shape: Any) -> Any:

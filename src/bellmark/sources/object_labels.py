@@ -70,11 +70,10 @@ def _text(item: Any) -> str:
 
 def _column(values: Sequence[Any]) -> Array:
     numeric = (int, float, np.integer, np.floating, np.bool_)
-    if all(
-        issubclass(kind, numeric) and not issubclass(kind, enum.Enum)
-        for kind in set(map(type, values))
-    ):
-        column = np.array(values)
+    is_typed = isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype != object
+    kinds = set(map(type, values[:1] if is_typed else values))
+    if all(issubclass(kind, numeric) and not issubclass(kind, enum.Enum) for kind in kinds):
+        column = np.array(values if is_typed else list(values))
         if column.dtype != object and (column.dtype.kind != "f" or not (abs(column) > 2**53).any()):
             return column
     return np.array(list(map(_text, values)), object)

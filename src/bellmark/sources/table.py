@@ -153,6 +153,9 @@ def _build(
     if chances is None and "start_probability" in table:
         chances = of_states("start_probability", numbers["start_probability"])
         chances = normalised_start(np.nan_to_num(chances))
+    if (noise := numbers.get("reward_noise")) is not None:
+        pairs, pair = np.unique(state.astype(np.int64) * len(actions) + action, return_inverse=True)
+        noise = np.nan_to_num(_shared(table, "reward_noise", noise, pair, len(pairs)))[pair]
     transitions = Transitions.from_rows(
         state,
         action,
@@ -161,7 +164,7 @@ def _build(
         numbers["reward"] if paid == "reward" else 0 - numbers["cost"],
         table.flags("terminated") if "terminated" in table else None,
         table.locate,
-        np.nan_to_num(numbers["reward_noise"]) if "reward_noise" in table else None,
+        noise,
     )
     ends = state_mask(states, "terminal", terminal)
     return build_mdp(
@@ -190,9 +193,10 @@ def _shared(table: Table, role: str, values: Array, group: Indices, count: int) 
     shared, filled = np.full(count, np.nan), ~np.isnan(values)
     shared[group[filled]] = values[filled]
     for row in np.flatnonzero(filled & (shared[group] != values))[:1]:
+        same = f" of the same state{' and action' * (role == 'reward_noise')}" * (count > 1)
         raise BellmarkError(
             f"{table.locate(row)}{role} is {values[row]:g} here, but {shared[group[row]]:g} in a "
-            f"later row{' of the same state' if count > 1 else ''}. Make them agree."
+            f"later row{same}. Make them agree."
         )
     return shared
 

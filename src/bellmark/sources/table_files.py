@@ -18,7 +18,9 @@ from bellmark.sources.workbooks import read_sheet
 
 SEPARATORS = ",;\t"
 HEADER_LINES = 100  # how far down the header may stand
+WRAPPED_LINES = 10
 HEADER_BYTES = 1_000_000
+MOST_FILE_BYTES, MOST_PARQUET_CELLS = 8 * 10**9, 10**9
 WORKBOOK_MARKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how .xlsx and .xls begin
 QUOTED = rb'"[^"]*(?:"|\Z)'
 FREE_CELLS = 20_000_000  # short rows may be filled out to this many, and one more for each byte
@@ -38,10 +40,11 @@ def read_cells(path: Path, score: Score, sheet: str | None) -> Cells:
     suffix = path.suffix.lower()
     if sheet is not None and suffix != ".xlsx":
         raise BellmarkError("Only a workbook has the setting sheet.")
+    if path.stat().st_size > MOST_FILE_BYTES:
+        raise BellmarkError(f"The file is too large: the limit is {MOST_FILE_BYTES / 1e9:g} GB.")
     try:
         if suffix == ".parquet":
-            with path.open("rb") as file:
-                return frame_cells(pl.read_parquet(file))
+            return _parquet_cells(path.read_bytes())
         if suffix == ".xlsx":
             return _workbook_cells(path.read_bytes(), score, sheet)
         if (data := path.read_bytes()).startswith(WORKBOOK_MARKS):
@@ -84,6 +87,16 @@ def _from_pandas(column: Any) -> pl.Series:
     return pl.Series([*texts, None], dtype=pl.String).gather(codes % (len(texts) + 1))
 
 
+def _parquet_cells(data: bytes) -> Cells:
+    table = pl.scan_parquet(data)
+    rows, columns = table.select(pl.len()).collect().item(), len(table.collect_schema())
+    if rows * columns > MOST_PARQUET_CELLS:
+        raise BellmarkError(
+            f"The table has {rows * columns:,} cells, and the limit is {MOST_PARQUET_CELLS:,}."
+        )
+    return frame_cells(table.collect())
+
+
 def _text_cells(data: bytes, score: Score) -> Cells:
     if re.search(rb"\r[^\n]", re.sub(QUOTED, b"-", data[:HEADER_BYTES])):
         data = re.sub(rb"\r+\n?", b"\n", data)
@@ -94,8 +107,9 @@ def _text_cells(data: bytes, score: Score) -> Cells:
         raise BellmarkError(f"This is not text, or is UTF-16 with no mark of it. {SAVE_AS_UTF8}")
 
     def split(at: int, separator: str) -> list[str]:
-        text = lines[at][: csv.field_size_limit()].decode(errors="replace").replace("\r", "")
-        return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+        """A name that is wrapped in its cell takes the header over several lines."""
+        text = b"".join(lines[at : at + WRAPPED_LINES])[: csv.field_size_limit()]
+        return _first_row(text.decode(errors="replace").replace("\r", ""), separator)
 
     for separators in (SEPARATORS, SEPARATORS + "|"):  # a bar also joins tied actions in one cell
         readings = itertools.product(range(len(lines)), separators)
@@ -107,9 +121,7 @@ def _text_cells(data: bytes, score: Score) -> Cells:
             f"The header has {len(header):,} cells, and most rows have far fewer. Delete the "
             "columns that are not used."
         )
-    if f'{separator} "'.encode() in b"".join(lines[at:]):
-        data = re.sub(rb'("[^"]*")|(?<=%s) +(?=")' % re.escape(separator.encode()), rb"\1", data)
-    *columns, overflow = _parsed(data, separator, at, len(header) + 1)
+    *columns, overflow = _parsed(data, sum(map(len, lines[:at])), separator, len(header) + 1)
     if overflow.null_count() < len(overflow) and score(header) >= 2:
         for row in (overflow.str.strip_chars() != "").arg_true()[:1]:
             if not (columns[0][row] or "").startswith("#"):
@@ -120,28 +132,44 @@ def _text_cells(data: bytes, score: Score) -> Cells:
     return Cells(header, columns, at + 2, guarded=True)
 
 
-def _parsed(data: bytes, separator: str, header_line: int, width: int) -> pl.DataFrame:
-    """`width` columns of text, with a row for every line below the header, blank or not."""
-    try:
-        return pl.read_csv(
-            data,
-            separator=separator,
-            has_header=False,
-            skip_lines=header_line,
-            schema={str(column): pl.String for column in range(width)},
-            missing_columns="insert",
-            extra_columns="ignore",
-            truncate_ragged_lines=True,
-        )[1:]
-    except pl.exceptions.ComputeError:
-        cell = rb'"[^"]*"|[^"%s]*' % re.escape(separator.encode())
-        row = re.compile(rb"(?:%s)(?:%s(?:%s))*\s*" % (cell, re.escape(separator.encode()), cell))
-        for number, line in itertools.islice(enumerate(io.BytesIO(data), 1), header_line, None):
-            if b'"' in line and not row.fullmatch(line.replace(b'""', b"")):
-                raise BellmarkError(
-                    f'row {number} has a stray quote. Write a label such as 5" pipe as "5"" pipe".'
-                ) from None
-        raise
+def _parsed(data: bytes, start: int, separator: str, width: int) -> pl.DataFrame:
+    """`width` columns of text, with a row for every line below the header at `start`."""
+    body: Any = memoryview(data)[start:]
+    if b'"' in data and not _has_standard_quotes(body, separator):
+        body = _requoted(data[start:], separator, data.count(b"\n", 0, start) + 1)
+    return pl.read_csv(
+        f"{separator * (width - 1)}\n".encode() + body,  # Polars takes the width from this line
+        separator=separator,
+        has_header=False,
+        schema={str(column): pl.String for column in range(width)},
+        truncate_ragged_lines=True,
+    )[2:]
+
+
+def _has_standard_quotes(body: memoryview, separator: str) -> bool:
+    """Whether quotes stand only around whole cells. What Polars makes of others is undefined."""
+    characters = np.frombuffer(body, np.uint8)
+    quotes = np.flatnonzero(characters == ord('"'))
+    quotes[0::2] -= 1
+    quotes[1::2] += 1
+    borders = np.isin(np.arange(256), list(f'{separator}"\r\n'.encode()))
+    return len(quotes) % 2 == 0 and bool(borders[characters.take(quotes, mode="clip")].all())
+
+
+def _requoted(body: bytes, separator: str, first_row: int) -> bytes:
+    """Padding may stand around a quoted cell, and a quote within a cell, as in 5" pipe, is text."""
+    standard = io.StringIO()
+    writer = csv.writer(standard, delimiter=separator)
+    for number, line in enumerate(body.decode().split("\n"), first_row):
+        cells = _first_row(line.replace("\r", "") + "\n", separator)
+        if cells and cells[-1].endswith("\n"):
+            raise BellmarkError(f"row {number} has a quote that opens a cell and is not closed.")
+        writer.writerow(cells)
+    return standard.getvalue().encode()
+
+
+def _first_row(text: str, separator: str) -> list[str]:
+    return next(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), [])
 
 
 def _rank(cells: Sequence[str], score: Score) -> tuple[int, int]:

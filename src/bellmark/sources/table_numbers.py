@@ -62,6 +62,7 @@ def _readings(texts: pl.Series) -> pl.DataFrame:
     """Each cell's value if the decimal mark is a point, and if it is a comma."""
     tidy = (
         pl.col("text")
+        .str.replace(r"\d\p{No}", "?")  # or 1½ would become 11/2, and 10² would become 102
         .str.normalize("NFKC")
         .str.replace_all("[−–]", "-")
         .str.replace_all("⁄", "/")

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import sysconfig
 import traceback
 import types
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from typing import Any
 from bellmark.core.errors import BellmarkError, suggestion
 from bellmark.sources.files import naming
 
-_PACKAGE = Path(__file__).parents[1]
+_LIBRARIES = {Path(__file__).parents[1], *map(Path, map(sysconfig.get_path, ("stdlib", "purelib")))}
 
 
 @contextmanager
@@ -44,10 +45,7 @@ def describe_failure(error: BaseException) -> str:
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not (
-            _PACKAGE in Path(frame.filename).parents
-            or frame.filename.startswith((sys.prefix, sys.base_prefix))
-        )
+        if _LIBRARIES.isdisjoint(Path(frame.filename).parents)
     ]
     place = "".join(f" (line {at.lineno} of {Path(at.filename).name})" for at in frames[-1:])
     return f"{type(error).__name__}: {error}{place}"

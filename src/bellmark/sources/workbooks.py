@@ -3,16 +3,17 @@
 import io
 import itertools
 import math
+import traceback
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
 
 import polars as pl
 
 from bellmark.core.errors import BellmarkError, check_choice
 from bellmark.core.progress import progress
+from bellmark.sources.files import DAMAGED_ZIP
 
 MOST_SHEET_ROWS = 1_048_575
 MOST_CELL_CHARACTERS = 32_767
@@ -20,7 +21,6 @@ MOST_UNPACKED_BYTES = 2 * 10**9
 FREE_CELLS = 2_000_000  # a sheet may span this many, and one more for each byte that it holds
 PIECE = 2**23  # bytes of a sheet that are searched at a time
 FILLED_CELL = r"""\sr=["'][A-Z]{1,3}\d{1,10}["'](?:[^<>]*[^<>/])?>"""
-DAMAGED_ZIP = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
 
 
 def read_sheet(
@@ -108,7 +108,7 @@ class _EveryDigit(float):
         return float.__repr__(self)
 
 
-def write_sheet(frame: pl.DataFrame, path: Path) -> None:
+def write_sheet(frame: pl.DataFrame, file: BinaryIO) -> None:
     import xlsxwriter
 
     if len(frame) > MOST_SHEET_ROWS:
@@ -118,8 +118,9 @@ def write_sheet(frame: pl.DataFrame, path: Path) -> None:
         )
     try:
         with (
+            TemporaryDirectory(ignore_cleanup_errors=True) as folder,
             progress("Writing the workbook", len(frame)) as report,
-            xlsxwriter.Workbook(path, {"constant_memory": True}) as book,
+            xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder}) as book,
         ):
             sheet = book.add_worksheet()
             sheet.freeze_panes(1, 0)
@@ -129,7 +130,9 @@ def write_sheet(frame: pl.DataFrame, path: Path) -> None:
                 if row % 1000 == 0:
                     report(row)
     except xlsxwriter.exceptions.FileCreateError as error:
-        raise OSError(str(error)) from error
+        (cause,) = error.args
+        traceback.clear_frames(cause.__traceback__)  # lets its archive close before `file` does
+        raise cause from None
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: object) -> None:

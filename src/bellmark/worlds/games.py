@@ -56,7 +56,7 @@ def _numbers(name: str, given: Any) -> list[float]:
         listed = given.strip("[]() ").replace(",", " ").split() if isinstance(given, str) else given
         if numbers := np.array(listed, float).ravel().tolist():
             return numbers
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         pass
     raise BellmarkError(f"{name} must list a mean for each arm, as in 0.4,0.6, not {given!r}.")
 
