@@ -151,6 +151,14 @@ def test_faults_are_named(file, text, message):
         bm.offline(file(text))
 
 
+def test_every_missing_role_is_named_at_once_and_a_bandit_reading_is_announced(file):
+    path = file("who,mood,offer,paid\n" + "1,glad,x,1\n1,sad,y,0\n")
+    with pytest.raises(bm.BellmarkError, match=r"episode=NAME .*state=NAME .*reward=NAME"):
+        bm.offline(path)
+    report = " ".join(repr(bm.offline(path, columns={"action": "offer", "reward": "paid"})).split())
+    assert "no role: who, mood" in report and "its own row's reward alone" in report
+
+
 def test_history_stays_within_an_episode(file):
     path = file(FLAGS + "1,A,x,0,B,0,0\n1,B,y,0,C,0,1\n2,C,x,1,A,1,0\n")
     assert steps(read_log(path, history=1)) == [

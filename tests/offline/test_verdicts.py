@@ -197,6 +197,20 @@ def test_equal_rewards_prove_nothing():
         assert (result.verdict, result.findings) == ("inconclusive", ())
 
 
+def test_a_policy_may_use_the_names_of_the_log_and_its_departures_are_listed():
+    states, offers = ["low"] * 30 + ["high"] * 10, ["x", "x", "y"] * 10 + ["x", "y"] * 5
+    log = {"usage": states, "offer": offers, "reward": [1] * 40}
+    result = bm.offline(
+        log,
+        columns={"state": "usage", "action": "offer"},
+        one_step=True,
+        policy={"usage": ["high", "low"], "offer": ["x", "y"]},
+    )
+    assert [each[:2] for each in result.departures] == [("low", "y"), ("high", "x")]
+    figures = [each[2:] for each in result.departures]
+    np.testing.assert_allclose(figures, [(1, 1 / 3, 0.75), (1, 0.5, 0.25)])
+
+
 def test_a_policy_may_spell_an_action_in_two_letter_cases():
     log = bm.simulate(bm.load("corridor"), "random", episodes=200)
 

@@ -1,20 +1,23 @@
-"""The findings of `offline`. Each check turns evidence into a finding, or into None."""
+"""The findings of `offline`. A check is a function from evidence to a finding, or None."""
 
 import math
 import shlex
 
 from bellmark.core.finding import Finding
-from bellmark.hindsight.coverage import Coverage
-from bellmark.hindsight.flattery import Flattery
-from bellmark.hindsight.markov import PREVIOUS_ACTION, PREVIOUS_STATE, Clue, MarkovTest
+from bellmark.hindsight.evidence import Evidence
+from bellmark.hindsight.markov import PREVIOUS_ACTION, PREVIOUS_STATE, Clue
 
 MOST_THIN = 0.1  # share of a policy's occupancy on pairs without support
 MOST_UNLOGGED = 0.01
 MOST_NAMED = 4
 
 
-def low_coverage(coverage: Coverage, example: str | None) -> Finding | None:
-    """`example` names a pair that the policy takes and the log never does."""
+def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
+    return tuple(found for check in CHECKS if (found := check(evidence)))
+
+
+def low_coverage(evidence: Evidence) -> Finding | None:
+    coverage, example = evidence.coverage, evidence.given and evidence.given.example
     if coverage.unlogged > MOST_UNLOGGED and example:
         message = (
             f"{coverage.unlogged:.0%} of the policy's occupancy is on what the log never shows, "
@@ -39,7 +42,8 @@ def low_coverage(coverage: Coverage, example: str | None) -> Finding | None:
     return Finding(code="low-coverage", message=message, evidence=coverage.to_dict(), remedy=remedy)
 
 
-def not_markov(test: MarkovTest, history: int) -> Finding | None:
+def not_markov(evidence: Evidence) -> Finding | None:
+    test, history = evidence.markov, evidence.log.history
     if test.verdict != "rejected":
         return None
     strongest = list({clue.name: None for clue in test.clues})[:MOST_NAMED]
@@ -67,13 +71,16 @@ def not_markov(test: MarkovTest, history: int) -> Finding | None:
     )
 
 
-def over_optimistic(plug_in_return: float, flattery: Flattery | None) -> Finding | None:
-    evidence = {"plug_in_return": plug_in_return}
+def over_optimistic(evidence: Evidence) -> Finding | None:
+    if evidence.given and evidence.objection != "chosen-on-log":
+        return None
+    plug_in_return, flattery = evidence.plug_in_return, evidence.flattery
+    figures = {"plug_in_return": plug_in_return}
     if plug_in_return == math.inf:
         message = "The fitted model has a loop that pays for ever, so it claims an infinite return."
     elif flattery is not None:
         excess = flattery.claimed - flattery.held_out
-        evidence |= flattery._asdict() | {"excess": excess}
+        figures |= flattery._asdict() | {"excess": excess}
         message = (
             f"The fitted model claims {plug_in_return:.4g} for its own best policy. Fitted on half "
             f"of the episodes, it claims {flattery.claimed:.4g} for a policy that the other half "
@@ -82,10 +89,14 @@ def over_optimistic(plug_in_return: float, flattery: Flattery | None) -> Finding
     else:
         return None
     remedy = "Quote the policy's interval, and never what solving the fitted model gives."
-    return Finding(code="over-optimistic", message=message, evidence=evidence, remedy=remedy)
+    return Finding(code="over-optimistic", message=message, evidence=figures, remedy=remedy)
 
 
 def _subject(clue: Clue) -> str:
     if clue.is_column:
         return f"the column {clue.name!r}"
     return "elapsed time" if clue.name == "step" else f"the {clue.name.replace('_', ' ')}"
+
+
+# In the order of the report.
+CHECKS = (low_coverage, not_markov, over_optimistic)

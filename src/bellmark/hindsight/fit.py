@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import breadth_first_order
 
 from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.model.build import Transitions, build_mdp
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
+from bellmark.model.rows import Rows
+from bellmark.model.structure import reachable, search_back
 from bellmark.planning.evaluate import Evaluation, evaluate
 from bellmark.sources.log import Log
 
@@ -44,13 +45,18 @@ class Fit:
         self.count = np.bincount(log.pair, minlength=log.n_pairs)
         self.known = log.per_state(self.count) > 0
         if gamma == 1:
-            self.known &= self._can_end(self.count > 0)
+            self.known &= _can_end(self._rows(self.count > 0))
             self.count = self.count * self.known[log.pair_state]
 
     @cached_property
     def frequency(self) -> Floats:
         """(pairs,) how often each action was taken, as a share of the visits to its state."""
         return self.count / np.maximum(self.log.per_state(self.count), 1)[self.log.pair_state]
+
+    @property
+    def entered(self) -> Mask:
+        """(S,) the states that an episode starts in or goes on to."""
+        return np.bincount(self.moves.indices, minlength=self.n_states + 1)[:-1] + self.start > 0
 
     def supported(self, policy: Floats, doubt: float = DOUBT) -> Floats:
         """(pairs,) the policy, with the chance of its unseen pairs given to the logged actions.
@@ -83,9 +89,8 @@ class Fit:
 
     def never_ends(self, policy: Floats) -> bool:
         """Whether the policy can go from a start to a loop that it never leaves."""
-        taken = self.supported(policy, 0) > 1e-12
-        reached = _reached(self._graph(taken), np.append(self.start > 0, False))[:-1]
-        return bool((reached & ~self._can_end(taken)).any())
+        rows = self._rows(self.supported(policy, 0) > 1e-12)
+        return bool((reachable(rows, self.start > 0) & ~_can_end(rows)).any())
 
     def by_state(self, of_pairs: Floats) -> Any:
         """(S, pairs) sparse, with each pair's entry in the row of its state."""
@@ -129,15 +134,15 @@ class Fit:
     def tolerance(self) -> float:
         return 1e-7 * (float(abs(self.log.reward).max()) or 1.0)
 
-    def _graph(self, taken: Mask) -> Any:
-        """(S + 1, S + 1) the moves that some pairs can make."""
-        graph = self.by_state(taken.astype(float)) @ self.moves
-        graph.resize((self.n_states + 1, self.n_states + 1))
-        return graph
+    def _rows(self, taken: Mask) -> Rows:
+        first_pair = np.searchsorted(self.log.pair_state, np.arange(self.n_states + 1))
+        outcomes = self.moves.indptr, self.moves.indices, self.moves.data
+        return Rows.packed(first_pair, *outcomes, self.reward).keeping(taken)
 
-    def _can_end(self, taken: Mask) -> Mask:
-        """(S,) the states from which some pairs lead to an ending, or out of the known states."""
-        return _reached(self._graph(taken).T, np.append(~self.known, True))[:-1]
+
+def _can_end(rows: Rows) -> Mask:
+    """(S,) the states from which the pairs lead to an ending, or to a state that has none."""
+    return search_back(rows)[1][:-1] >= 0
 
 
 def typical_value(log: Log, gamma: float) -> float:
@@ -165,8 +170,7 @@ def fitted_mdp(fit: Fit) -> MDP:
         .sum()
         .with_columns(pl.col("reward") / pl.col("probability"))
     )
-    entered = np.bincount(fit.successor, minlength=fit.n_states + 1)[:-1] + fit.start > 0
-    unknown = np.flatnonzero(entered & ~fit.known)
+    unknown = np.flatnonzero(fit.entered & ~fit.known)
     exits: dict[str, Any] = {
         "state": unknown,
         "action": np.bincount(log.action).argmax(),
@@ -182,16 +186,7 @@ def fitted_mdp(fit: Fit) -> MDP:
         log.states,
         log.actions,
         start=fit.start.copy(),
-        terminal=~entered & ~fit.known,
+        terminal=~fit.entered & ~fit.known,
         gamma=fit.gamma,
         name=f"model of {log.name}",
     )
-
-
-def _reached(graph: Any, sources: Mask) -> Mask:
-    """The nodes that can be reached from any of the sources, by way of one more node."""
-    count = len(sources)
-    joined: Any = sparse.vstack([graph, sparse.csr_array(sources[None].astype(float))], "csr")
-    joined.resize((count + 1, count + 1))
-    found = breadth_first_order(joined, count, return_predecessors=False)
-    return np.bincount(found, minlength=count + 1)[:-1] > 0

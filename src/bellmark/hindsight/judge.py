@@ -155,6 +155,28 @@ def judge(trial: Trial, logged: Estimate | None, objection: str | None = None) -
     return replace(judgement, episodes_needed=_episodes_needed(trial, gain, rounding))
 
 
+def estimators(trial: Trial) -> dict[str, Stat]:
+    """Each one's own figure for the policy's return."""
+    sampled, assessment = trial.sampling.weighted, trial.assessment
+    interval = sampled.interval if sampled and trial.sampling.is_credible else None
+    return {
+        "doubly_robust": stat(assessment.doubly_robust.mean, assessment.doubly_robust.interval),
+        "model": stat(assessment.model.mean, assessment.model.interval),
+        "weighted_importance_sampling": stat(sampled.mean, interval) if sampled else stat(),
+    }
+
+
+def disagreeing(trial: Trial) -> tuple[str, ...]:
+    """The estimators that earn an interval, and lie outside the doubly robust one."""
+    low, high = trial.assessment.doubly_robust.interval or (-math.inf, math.inf)
+    rounding = 100 * trial.fit.tolerance
+    return tuple(
+        name
+        for name, each in estimators(trial).items()
+        if each.low is not None and not low - rounding <= each.mean <= high + rounding
+    )
+
+
 def _reason_to_decline(trial: Trial, objection: str | None) -> str | None:
     if trial.unknown_steps > MOST_UNKNOWN:
         return "no-support"

@@ -10,7 +10,7 @@ import polars as pl
 from bellmark.core.arrays import Array, Indices, Mask
 from bellmark.core.plain import plain
 from bellmark.hindsight.shuffling import SHUFFLES, Association, Nearness, significance
-from bellmark.sources.log import Field, Log
+from bellmark.sources.log import Log
 from bellmark.sources.log_folding import PREVIOUS_REWARD, STEP
 
 LEVEL = 0.05
@@ -118,18 +118,18 @@ def _clues(log: Log, rows: Indices) -> Iterator[tuple[str, bool, Indices]]:
     for name, values in earlier.items():
         yield name, False, np.where(step > 0, values, -1)
     yield STEP, False, _binned(step)
-    for name, field in list(log.spare.items())[:MOST_SPARE]:
-        yield name, True, _levels(field, rows)
+    for name, spare in list(log.spare.items())[:MOST_SPARE]:
+        yield name, True, _levels(spare.cells(rows))
 
 
-def _levels(field: Field, rows: Indices) -> Indices:
-    labels, codes = field
-    if len(labels) <= MOST_LEVELS:
-        return codes[rows]
-    texts = pl.Series(labels[codes[rows]].tolist()).cast(pl.String)
-    numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    if 2 * numbers.null_count() > len(numbers):
-        return codes[rows]
+def _levels(cells: pl.Series) -> Indices:
+    if cells.dtype.is_numeric():
+        numbers = cells.cast(pl.Float64)
+    else:
+        cells = cells.cast(pl.String).str.strip_chars().fill_null("")
+        numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if 2 * numbers.null_count() > len(numbers) and cells.dtype == pl.String:
+        return cells.rank("dense").to_numpy().astype(np.int64)
     values = numbers.to_numpy()
     levels = np.full(len(values), MOST_LEVELS)  # being missing is a level too
     levels[np.isfinite(values)] = _binned(values[np.isfinite(values)])

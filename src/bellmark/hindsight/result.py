@@ -14,6 +14,7 @@ from bellmark.core.plain import plain
 from bellmark.core.statistics import Stat
 from bellmark.core.viewable import Viewable
 from bellmark.hindsight.coverage import Coverage
+from bellmark.hindsight.departures import Departure
 from bellmark.hindsight.fit import Fit, fitted_mdp
 from bellmark.hindsight.judge import Judgement
 from bellmark.hindsight.markov import MarkovTest
@@ -36,6 +37,7 @@ class OfflineResult(Judgement, Viewable):
     unlogged: pl.DataFrame | None  # a given policy's state, action and probability beyond the pairs
     occupancy: Floats  # (pairs,) the policy's, discounted
     changed_states: int  # where the policy is not the logged one
+    departures: tuple[Departure, ...]  # the few of those that change the most steps
     judging_episodes: int
     plug_in_return: float  # what the fitted model claims for its own best policy
     estimators: Mapping[str, Stat]  # of the policy's return
@@ -55,6 +57,7 @@ class OfflineResult(Judgement, Viewable):
 
     @property
     def log(self) -> Log:
+        """The episodes as they were read, in numbers."""
         return self.fit.log
 
     @property
@@ -86,6 +89,7 @@ class OfflineResult(Judgement, Viewable):
         about |= {"cut_off": log.cut_off.sum(), "actions": len(log.actions)}
         about |= {"gamma": self.fit.gamma, "defaults": sorted(self.defaults)}
         about["probabilities"] = "estimated" if log.probability is None else "logged"
+        about |= {"columns": log.columns, "departures": [x._asdict() for x in self.departures]}
         names = (
             "method seed judging_episodes changed_states logged_return policy_return gain "
             "plug_in_return verdict withheld episodes_needed estimators disagreeing "

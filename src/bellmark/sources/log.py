@@ -3,18 +3,34 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bellmark.core.arrays import Array, Floats, Indices, Mask
 from bellmark.model.labels import Labels
-from bellmark.sources.table_labels import combine
+from bellmark.sources.table_labels import combine, encode
 
 UNKNOWN = -1  # the next state of a row after which the log shows nothing
 NOTHING = "none"  # the label of what came before an episode's first step
 
 Field = tuple[Array, Indices]  # the distinct labels, and each row's number among them
+
+
+class Spare(NamedTuple):
+    """A column that plays no role. It stays as it was read, since most of it is never looked at."""
+
+    column: pl.Series
+    order: Indices  # (rows,) where each row of the log stands in it
+    guarded: bool  # as in `Cells`
+
+    def cells(self, rows: Indices) -> pl.Series:
+        return self.column.gather(self.order[rows])
+
+    def field(self) -> Field:
+        labels, codes = encode([self.column], guarded=self.guarded, loosely=False)
+        return labels, codes[self.order]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,7 +50,9 @@ class Log:
     next_state: Indices  # (rows,) never UNKNOWN where the episode goes on
     terminated: Mask  # (rows,)
     probability: Floats | None  # (rows,) of the logged action
-    spare: Mapping[str, Field] = field(default_factory=dict)
+    spare: Mapping[str, Spare] = field(default_factory=dict)
+    columns: Mapping[str, list[str]]  # the table's own names for each role, and the "unused" ones
+    history: int = 0  # the steps that were folded into the state
     own_fields: tuple[str, ...] = ()  # the state's fields, less any that were folded in
     gamma: float | None = None  # as the log itself states it
     name: str = "log"
@@ -86,14 +104,19 @@ class Log:
         return np.bincount(self.pair_state, of_pairs, len(self.states)).astype(float, copy=False)
 
     def episodes(self, kept: Mask) -> "Log":
-        """Some of the episodes, without the spare columns. States and pairs keep their numbers."""
-        rows = np.flatnonzero(self.per_row(kept))
+        """Some of the episodes. States and pairs keep their numbers."""
+        first = np.append(0, np.cumsum(np.diff(self.first)[kept]))
+        return self.only(np.flatnonzero(self.per_row(kept)), first)
+
+    def only(self, rows: Indices, first: Indices) -> "Log":
+        """Some of the rows, among which episodes begin at `first`."""
         names = "pair", "reward", "next_state", "terminated", "probability"
         columns: dict[str, Any] = {
             name: column[rows] for name in names if (column := getattr(self, name)) is not None
         }
-        first = np.append(0, np.cumsum(np.diff(self.first)[kept]))
-        return replace(self, first=first, spare={}, **columns)
+        order = next((each.order[rows] for each in self.spare.values()), rows)  # all share it
+        spare = {name: each._replace(order=order) for name, each in self.spare.items()}
+        return replace(self, first=first, spare=spare, **columns)
 
     def without_actions(self) -> "Log":
         """The log as a Markov reward process, in which whatever was done is the only action."""

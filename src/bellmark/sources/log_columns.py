@@ -8,8 +8,8 @@ import polars as pl
 from bellmark.core.arrays import Indices
 from bellmark.core.errors import BellmarkError, suggestion
 from bellmark.model.labels import Labels
-from bellmark.sources.log import Field
-from bellmark.sources.table_labels import encode, label_texts, loose
+from bellmark.sources.log import Spare
+from bellmark.sources.table_labels import is_plain, label_texts, loose
 from bellmark.sources.table_reader import COMMON_ROLES, Table, name_key
 
 _OTHER_NAMES = {
@@ -28,7 +28,23 @@ ROLES = {
     role: (*COMMON_ROLES.get(role, ()), *_OTHER_NAMES.get(role, "").split())
     for role in {**COMMON_ROLES, **_OTHER_NAMES}
 }
+_SHOWN = sorted(ROLES, key=lambda role: role not in ("episode", "step", "time"))
 _NEVER_STATE = ("episode", "action", "reward", "probability", "terminated", "truncated")
+
+
+def check_roles(table: Table) -> None:
+    """Name all that is missing at once, since a log with only an action and a reward is valid."""
+    if "action" in table and "reward" in table:
+        return
+    missing = [role for role in ("episode", "state", "action", "reward") if role not in table]
+    ending = ["terminated"] * ("terminated" not in table and "truncated" not in table)
+    found = ", ".join(map(repr, table.cells.header[:30]))[:400] or "none"
+    raise BellmarkError(
+        f"There is no column {' or '.join(map(repr, missing))}. The columns are {found}. Rename "
+        "them, or say which is which: "
+        + " ".join(f"--set columns.{role}=NAME" for role in missing + ending)
+        + ". One-step episodes need only the action and the reward."
+    )
 
 
 def with_state(table: Table, stated: bool) -> Table:
@@ -69,18 +85,22 @@ def checked_labels(
     return labels, numbers
 
 
-def spare_fields(table: Table, order: Indices, ignored: Sequence[str]) -> dict[str, Field]:
+def spare_columns(table: Table, order: Indices, ignored: Sequence[str]) -> dict[str, Spare]:
     """The columns that play no role, but for those that tell of the next step."""
     for name in ignored:
         if name not in table.spare.values():
             hint = suggestion(name, table.spare.values()) if table.spare else ""
             raise BellmarkError(f"ignore: there is no spare column {name!r}. {hint}".strip())
-    fields = {}
+    spare = {}
     for at, name in table.spare.items():
         column = table.cells.columns[at]
-        is_plain = not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary)
-        if is_plain and name not in ignored and not name_key(name).startswith("next"):
-            column = column.to_physical() if column.dtype == pl.Duration else column
-            labels, codes = encode([column], guarded=table.cells.guarded, loosely=False)
-            fields[name] = labels, codes[order]
-    return fields
+        column = column.to_physical() if column.dtype == pl.Duration else column
+        if is_plain(column) and name not in ignored and not name_key(name).startswith("next"):
+            spare[name] = Spare(column, order, table.cells.guarded)
+    return spare
+
+
+def column_names(table: Table) -> dict[str, list[str]]:
+    header = table.cells.header
+    names = {role: [header[at] for at in table.roles[role]] for role in _SHOWN if role in table}
+    return names | {"unused": list(table.spare.values())}

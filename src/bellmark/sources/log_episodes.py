@@ -63,8 +63,9 @@ def _endings(
     if not flags and last_row is None:
         raise BellmarkError(
             "There is no column 'terminated' or 'truncated', so nothing says whether an episode "
-            "is over at its last row or was only cut off. Say which, with --last-row terminated "
-            "or --last-row truncated."
+            "is over at its last row or was only cut off. Name the column that marks an ending, "
+            "with --set columns.terminated=NAME, or say which with --last-row terminated or "
+            "--last-row truncated."
         )
     terminated = flags.get("terminated", np.zeros_like(last))
     unmarked = last & ~terminated & ~flags.get("truncated", np.zeros_like(last))

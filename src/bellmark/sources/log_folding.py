@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from bellmark.core.arrays import Indices
+from bellmark.core.arrays import Array, Indices
 from bellmark.core.errors import BellmarkError, check_choice, check_count
 from bellmark.sources.log import NOTHING, UNKNOWN, Field, Log, numbered_pairs
 from bellmark.sources.table_labels import combine
@@ -39,7 +38,7 @@ def folded(log: Log, history: int, names: Sequence[str]) -> Log:
         fields[f"previous_action{suffix}"] = earlier(log.actions.texts(), log.action, lag)
     for name in names:
         if name in log.spare:
-            fields[name] = log.spare[name]
+            fields[name] = log.spare[name].field()
         elif name == STEP:
             fields[name] = np.arange(step.max() + 1), step
         else:
@@ -53,7 +52,8 @@ def folded(log: Log, history: int, names: Sequence[str]) -> Log:
         states=states,
         **numbered_pairs(numbers[: log.n_rows], log.action),
         next_state=next_state,
-        spare={name: field for name, field in log.spare.items() if name not in names},
+        history=history,
+        spare={name: each for name, each in log.spare.items() if name not in names},
     )
 
 
@@ -75,25 +75,14 @@ def with_known_next_states(log: Log) -> Log:
             "No row shows where its action led: the episodes are cut off after one step, with no "
             "next state. Add a next_state column, or if each row ends its episode, --one-step."
         )
-    names = "reward", "next_state", "terminated", "probability"
-    columns: dict[str, Any] = {
-        name: column[kept] for name in names if (column := getattr(log, name)) is not None
-    }
-    note = (
-        f"Last rows left out, since cut-off episodes show no next state: {np.sum(~kept):,}. "
-        "That includes a matching share of the endings at those steps."
-    )
-    return replace(
-        log,
-        **numbered_pairs(log.state[kept], log.action[kept]),
-        **columns,
-        first=np.append(np.flatnonzero(log.step[kept] == 0), kept.sum()),
-        spare={name: (labels, codes[kept]) for name, (labels, codes) in log.spare.items()},
-        notes=(*log.notes, note),
-    )
+    note = f"Last rows left out, since they show no next state: {blind.sum():,}."
+    if matching := np.sum(~kept & ~blind):
+        note += f" So are {matching:,} endings at the same steps, to keep their share right."
+    log = log.only(np.flatnonzero(kept), np.append(np.flatnonzero(log.step[kept] == 0), kept.sum()))
+    return replace(log, **numbered_pairs(log.state, log.action), notes=(*log.notes, note))
 
 
-def _narrowed(column: Any, states: Indices) -> Field:
+def _narrowed(column: Array, states: Indices) -> Field:
     """One field of the states, as its own distinct labels."""
     labels, codes = np.unique(column, return_inverse=True)
     return labels, codes[states]

@@ -34,9 +34,11 @@ def lay_policy(log: Log, policy: Any) -> LaidPolicy:
         + [name] * (name_key(name) not in ("action", "probability"))
         for name in log.states.columns
     }
-    with open_table(
-        _as_table(policy), roles | {"state": COMMON_ROLES["state"]} | POLICY_ROLES
-    ) as rows:
+    known = {"state": COMMON_ROLES["state"], **POLICY_ROLES}
+    for role in "state", "action":  # also by the name that the log gives it
+        if len(names := log.columns.get(role, [])) == 1:
+            known[role] = (*known[role], *names)
+    with open_table(_as_table(policy), roles | known) as rows:
         rows.require("action")
         rows = rows.keeping(~rows.blank("action"))
         rows.require("action")

@@ -12,7 +12,14 @@ from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError, check_choice, check_flag, check_number
 from bellmark.model.labels import Labels
 from bellmark.sources.log import UNKNOWN, Log, numbered_pairs
-from bellmark.sources.log_columns import ROLES, checked_labels, spare_fields, with_state
+from bellmark.sources.log_columns import (
+    ROLES,
+    check_roles,
+    checked_labels,
+    column_names,
+    spare_columns,
+    with_state,
+)
 from bellmark.sources.log_episodes import Episodes, find_episodes
 from bellmark.sources.log_folding import folded, with_known_next_states
 from bellmark.sources.table_reader import Table, open_table
@@ -40,11 +47,12 @@ def read_log(
         check_flag("match_case", match_case)
     with open_table(source, ROLES, columns, sheet=sheet, decimal=decimal) as table:
         table = with_state(table, stated="state" in (columns or {}))
-        table.require("action", "reward")
+        check_roles(table)
+        table.require()
         one_step = check_flag("one_step", one_step) or not {"episode", "state"} & {*table.roles}
         episodes = find_episodes(table, last_row, one_step, match_case)
         log = _log(table, episodes, match_case)
-        spare = spare_fields(table, episodes.order, _names(ignore))
+        spare = spare_columns(table, episodes.order, _names(ignore))
         log = folded(replace(log, spare=spare), history, _names(fold))
         log = with_known_next_states(log)
     return replace(log, name=os.fspath(source)) if isinstance(source, str | os.PathLike) else log
@@ -73,6 +81,7 @@ def _log(table: Table, episodes: Episodes, match_case: bool | None) -> Log:
         next_state=next_state,
         terminated=episodes.terminated,
         probability=None if chance is None else chance[order],
+        columns=column_names(table),
         own_fields=tuple(states.columns),
         gamma=_gamma(table, numbers["gamma"]) if "gamma" in table else None,
         notes=episodes.notes,

@@ -52,19 +52,16 @@ def audit_header(audit: Audit) -> Group:
 
 def audit_sections(audit: Audit) -> list[Group]:
     """Each begins with its heading."""
+    scans = (audit.gamma_sketch,) if audit.is_general else audit.scans
     parts = [
         _intended(audit.intended) if audit.intended else None,
         _forbidden(audit.forbidden) if audit.forbidden else None,
-        *(_scan(scan, routes=audit.mdp.has_ending) for scan in shown_scans(audit)),
+        *(_scan(scan, routes=audit.mdp.has_ending) for scan in scans),
         _sensitivity(audit) if audit.sensitivity else None,
         _robustness(audit.robustness) if audit.robustness else None,
         _size(audit.size) if audit.is_general else None,
     ]
     return [part for part in parts if part is not None]
-
-
-def shown_scans(audit: Audit) -> tuple[Scan, ...]:
-    return (audit.gamma_sketch,) if audit.is_general else audit.scans
 
 
 def variation_name(variation: Variation) -> str:

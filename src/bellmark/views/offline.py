@@ -1,11 +1,14 @@
 """The report of `offline`."""
 
+from collections.abc import Iterator, Sequence
+
 from rich.console import Group
 from rich.text import Text
 
 from bellmark.core.statistics import Stat
 from bellmark.hindsight.estimate import FEWEST_EPISODES
 from bellmark.hindsight.result import OfflineResult
+from bellmark.sources.log import Log
 from bellmark.views.findings import findings_report
 from bellmark.views.text import (
     counted,
@@ -14,7 +17,6 @@ from bellmark.views.text import (
     line,
     number,
     percent,
-    printable,
     sections,
     table,
 )
@@ -39,6 +41,7 @@ CAVEAT = (
     "Logs cannot reveal unrecorded reasons behind the logged actions. If such a reason also bears "
     "on the outcome, every figure here can be wrong."
 )
+MOST_NAMED = 8
 MOST_GROWTH = 1000  # times the log, beyond which a forecast of the data needed means little
 
 
@@ -47,6 +50,7 @@ def offline_report(result: OfflineResult) -> Group:
         setup_lines(result),
         Group(heading(verdict_text(result)), *map(line, filter(None, [outlook_text(result)]))),
         returns_table(result),
+        departures_table(result),
         coverage_lines(result),
         markov_lines(result),
         findings_report(result.findings),
@@ -58,18 +62,44 @@ def setup_lines(result: OfflineResult) -> Group:
     log, judging = result.log, result.judging_episodes
     size = [(log.n_episodes, "episode"), (log.n_rows, "step"), (result.coverage.states, "state")]
     parts = [counted(*each) for each in (*size, (len(log.actions), "action"))]
+    default = ", a default" * ("gamma" in result.defaults)
+    discount = [line(f"Returns are discounted by gamma={result.fit.gamma:g}{default}.")]
     if log.n_rows == log.n_episodes and not log.cut_off.any():
-        del parts[1]
-    else:
-        parts.append(f"gamma={result.fit.gamma:g}{' (a default)' * ('gamma' in result.defaults)}")
+        parts[:2], discount = [counted(log.n_episodes, "one-step episode")], []
     source = "given" if result.method is None else result.method
     if judging < log.n_episodes:
         source += f", learned on {counted(log.n_episodes - judging, 'episode')}"
     other = "the other " if judging < log.n_episodes else "all "
     return Group(
-        Text.assemble(heading(log.name), printable(f": {', '.join(parts)}")),
+        Text.assemble(heading(log.name), line(f": {', '.join(parts)}")),
+        *_columns_lines(log),
         line(f"Policy: {source}, judged on {other}{judging:,}"),
+        *discount,
     )
+
+
+def _columns_lines(log: Log) -> Iterator[Text]:
+    """How the table was read, where its own names do not make that plain."""
+    renamed = [
+        f"{role}={_some(names, ',')}"
+        for role, names in log.columns.items()
+        if role not in ("unused", "next_state") and names != [role]
+    ]
+    if renamed:
+        yield line(f"Columns: {', '.join(renamed)}")
+    if not log.columns["unused"]:
+        return
+    yield line(f"Columns with no role: {_some(log.columns['unused'])}")
+    if not {"episode", "state"} & {*log.columns}:
+        yield heading(
+            "No column is the episode or the state, so each action is judged by its own row's "
+            "reward alone. If it has later effects, name them: --set columns.episode=NAME "
+            "--set columns.state=NAME."
+        )
+
+
+def _some(names: Sequence[str], separator: str = ", ") -> str:
+    return separator.join([*names[:MOST_NAMED], *["..."] * (len(names) > MOST_NAMED)])
 
 
 def verdict_text(result: OfflineResult) -> str:
@@ -117,10 +147,27 @@ def returns_table(result: OfflineResult) -> Group:
         remarks = ["disagrees"] * (name in result.disagreeing)
         if name == "weighted_importance_sampling":
             remarks.append(f"effective size {result.effective_sample_size:,.0f}")
+            remarks += ["too few"] * (stat.low is None)
         rows.append(row(f"  {ESTIMATORS[name]}", stat, ", ".join(remarks)))
     if result.method is not None:
         rows.append(("Fitted model's optimum", number(result.plug_in_return), "", faint("a claim")))
     return Group(table(["", "return", "95% interval", ""], rows, "<><<"))
+
+
+def departures_table(result: OfflineResult) -> Group | None:
+    changed, shown = result.changed_states, result.departures
+    if not changed:
+        return None
+    rows = [[*each[:2], *map(percent, each[2:])] for each in shown]
+    header = ["state", "action", "its chance", "as logged", "share of steps"]
+    return Group(
+        line(
+            f"The policy departs from the logged behaviour in {changed:,} of "
+            f"{counted(result.coverage.states, 'state')}"
+            f"{', most of all' * (0 < len(shown) < changed)}{':' if shown else '.'}"
+        ),
+        *[table(header, rows, "<<>>>")] * bool(rows),
+    )
 
 
 def coverage_lines(result: OfflineResult) -> Group:
@@ -130,8 +177,7 @@ def coverage_lines(result: OfflineResult) -> Group:
             heading("Coverage. "),
             f"{covered.supported_pairs:,} of the {counted(covered.pairs, 'logged pair')} have "
             f"support ({covered.min_count:,} or more rows), and {percent(covered.thin)} of the "
-            "policy's occupancy is outside them. It departs from the logged behaviour in "
-            f"{result.changed_states:,} of {counted(covered.states, 'state')}.",
+            "policy's occupancy is outside them.",
         )
     )
 
@@ -141,7 +187,6 @@ def markov_lines(result: OfflineResult) -> Group:
     if test.p_value is None:
         outcome = "Too few rows can be compared to test it."
     else:
-        tried = ", ".join(test.tried[:8]) + ", ..." * (len(test.tried) > 8)
         found = "Rejected" if test.verdict == "rejected" else "Not rejected, which is not proof"
-        outcome = f"{found} (p = {test.p_value:.2g}). Tried: {tried}."
+        outcome = f"{found} (p = {test.p_value:.2g}). Tried: {_some(test.tried)}."
     return Group(Text.assemble(heading("Is the state Markov? "), line(outcome), overflow="fold"))

@@ -8,6 +8,7 @@ from matplotlib.ticker import NullLocator
 
 from bellmark.auditing.scans import Scan
 from bellmark.auditing.stale import Variation
+from bellmark.core.arrays import Floats
 from bellmark.views.audit import variation_name
 from bellmark.views.figures.base import (
     BLUE,
@@ -21,7 +22,7 @@ from bellmark.views.figures.base import (
     short_numbers,
 )
 
-MOST_LABELLED = 3  # breakpoints
+MOST_LABELLED, ROOM = 3, 0.2  # breakpoints, and the share of the axis that a label needs
 CROWDED = 0.995  # with a gamma of interest past this, the axis counts nines
 GROWTH = 50  # a return that grows this many times toward gamma 1 is drawn per step
 
@@ -43,11 +44,7 @@ def scan_curve(ax: Axes, scan: Scan) -> None:
         heights = np.interp(points, at, best)
         size = 6 if len(points) < 20 else 3
         ax.plot(points, heights, "o", color=RED, ms=size, label="behaviour changes", zorder=4)
-        for point, height in (
-            zip(points, heights, strict=True) if len(points) <= MOST_LABELLED else ()
-        ):
-            place = {"textcoords": "offset points", "ha": "right", "size": 8.5}
-            ax.annotate(f"{point:.6g}", (point, height), (-5, 6), **place)  # type: ignore[arg-type]
+        _name_points(ax, points, heights, rises=best[-1] >= best[0])
     for number, band in enumerate(scan.bands):
         ax.axvspan(*band, color=RED, alpha=0.13, lw=0, label=None if number else "many changes")
     if stated is not None and (
@@ -57,7 +54,7 @@ def scan_curve(ax: Axes, scan: Scan) -> None:
     label(ax, f"Value against {name}", name, meaning)
     ax.yaxis.set_major_formatter(short_numbers())
     ax.grid(axis="y")
-    legend(ax, columns=2)
+    legend(ax)
 
 
 def variations(ax: Axes, changed: Sequence[Variation], unit: str) -> None:
@@ -75,7 +72,24 @@ def variations(ax: Axes, changed: Sequence[Variation], unit: str) -> None:
     legend(ax)
 
 
-def _gamma_axis(ax: Axes, of_interest: Sequence[float], at: np.ndarray) -> None:
+def _name_points(ax: Axes, points: Sequence[float], heights: Floats, *, rises: bool) -> None:
+    """Those that stand clear of their neighbours, on the side away from the curve."""
+    ax.autoscale_view(scaley=False)
+    across = (ax.transData - ax.transAxes).transform(np.column_stack([points, heights]))[:, 0]
+    gaps = np.diff(across, prepend=-np.inf, append=np.inf)
+    for at in np.flatnonzero(np.minimum(gaps[:-1], gaps[1:]) > ROOM)[:MOST_LABELLED]:
+        is_left = across[at] > (ROOM if rises else 1 - ROOM)
+        ax.annotate(
+            f"{points[at]:.6g}",
+            (points[at], heights[at]),
+            (-5 if is_left else 5, 6),
+            textcoords="offset points",
+            ha="right" if is_left else "left",
+            size=8.5,
+        )
+
+
+def _gamma_axis(ax: Axes, of_interest: Sequence[float], at: Floats) -> None:
     if not any(CROWDED < gamma < 1 for gamma in of_interest):
         ax.set_xlim(0, 1)
         return

@@ -6,7 +6,7 @@ from rich.console import Group
 
 from bellmark.auditing.result import Audit
 from bellmark.experiments.commands import command_line, typed_name
-from bellmark.views.audit import audit_header, audit_sections, shown_scans, worst_variation_text
+from bellmark.views.audit import audit_header, audit_sections, worst_variation_text
 from bellmark.views.figures.base import SIZE, Chart
 from bellmark.views.figures.scans import scan_curve, variations
 from bellmark.views.pages.page import Page
@@ -16,14 +16,16 @@ MOST_VARIATIONS = 14
 
 
 def charts(result: Audit) -> dict[str, Chart]:
-    found = {}
-    for scan in shown_scans(result):
+    found = {
+        "gamma": Chart(
+            lambda ax: scan_curve(ax, result.gamma_sketch),  # searched only if it is drawn
+            _caption("gamma"),
+            usual=result.is_general,
+        )
+    }
+    for scan in result.scans:
         if len(scan.at):
-            found[scan.setting] = Chart(
-                partial(scan_curve, scan=scan),
-                f"The best return from the start at each {scan.setting}. Where the lines part, "
-                "the policy that is optimal as stated has stopped being so.",
-            )
+            found[scan.setting] = Chart(partial(scan_curve, scan=scan), _caption(scan.setting))
     if shown := result.sensitivity[:MOST_VARIATIONS]:
         unit = "reward per step" if result.criterion == "average" else "return"
         found["variations"] = Chart(
@@ -31,7 +33,14 @@ def charts(result: Audit) -> dict[str, Chart]:
             "The gap in a row is what planning again wins back.",
             size=(SIZE[0], min(1.7 + 0.35 * len(shown), 1.3 * SIZE[1])),
         )
-    return found
+    return dict(sorted(found.items(), key=lambda named: not named[1].usual))
+
+
+def _caption(setting: str) -> str:
+    return (
+        f"The best return from the start at each {setting}. Where the lines part, the policy that "
+        "is optimal as stated has stopped being so."
+    )
 
 
 def page(result: Audit) -> Page:

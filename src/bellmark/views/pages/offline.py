@@ -54,6 +54,7 @@ def page(result: OfflineResult) -> Page:
         findings=result.findings,
         sections={
             "Returns": words.returns_table(result),
+            "The policy": words.departures_table(result),
             "What the estimates rest on": sections(
                 words.coverage_lines(result),
                 sections(leaning, table(header, gaps, "<<>>")) if gaps else None,
@@ -66,7 +67,10 @@ def page(result: OfflineResult) -> Page:
 
 def _returns(ax: Axes, result: OfflineResult) -> None:
     rows = [("logged behaviour", result.logged_return, INK), ("policy", result.policy_return, BLUE)]
-    rows += [(words.ESTIMATORS[name], stat, MUTED) for name, stat in result.estimators.items()]
+    for name, stat in result.estimators.items():
+        rows.append(
+            (words.ESTIMATORS[name] + "\n(too little data)" * (stat.low is None), stat, MUTED)
+        )
     if all(np.isnan(stat.mean) for _, stat, _ in rows):
         nothing_to_draw(ax, "Returns", "The log supports no estimate.")
         return
