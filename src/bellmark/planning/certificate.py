@@ -57,7 +57,9 @@ def certify(problem: Problem, estimate: Estimate, tolerance: float) -> Answer:
         system = system or LinearSystem(problem.rows.following(choice), problem.leak)
         previous, refined = answer, _enclose(problem, answer.values, choice, system, wanted)
         answer = min(previous, refined, key=_bound)
-        if not answer.bound < previous.bound / 8:
+        moved = abs(refined.values - previous.values).max()
+        repeats = refined.choice is choice and moved < 100 * refined.bound  # the same again
+        if repeats or not answer.bound < previous.bound / 8:
             break
         choice, system = refined.choice, system if refined.choice is choice else None
     return answer
@@ -195,5 +197,6 @@ def _ceiling(
         if step.high + step.rounding <= 0:
             return last.values, last
         bonus = 4 * max(bonus, step.high + step.rounding)
-        last = policy_iteration(problem.paying(problem.rows.reward + bonus), *last[:2])
+        paid = problem.paying(problem.rows.reward + bonus)
+        last = policy_iteration(paid, last.choice, last.system, enough=bonus / 2)
     return np.full(len(last.values), math.inf), last

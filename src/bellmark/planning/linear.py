@@ -56,7 +56,7 @@ class LinearSystem:
         """(S + 1,) the expected total of a reward given for each of the chain's pairs."""
         by_state = np.zeros(self.chain.n_states + 1)
         by_state[:-1][self.chain.live] = reward
-        found = self._solve_wide(by_state[:-1], "N")
+        found = self._solve_wide(by_state[:-1], transposed=False)
         if found is None:
             factors = self._eliminated[0]
             found = backward(factors, forward(factors, by_state))
@@ -69,7 +69,7 @@ class LinearSystem:
             pushed, whole = pushed_visits(self.chain, 1 - self.leak, start, MOST_LAPS)
             if whole:
                 return pushed
-        found = self._solve_wide(start.copy(), "T")
+        found = self._solve_wide(start.copy(), transposed=True)
         return visits(self._eliminated[0], start.copy()) if found is None else found
 
     def relative_error(self, mixed: int) -> float:
@@ -90,16 +90,17 @@ class LinearSystem:
                 return factors, roundings
             room *= 4
 
-    def _solve_wide(self, right: Floats, transposed: str) -> Floats | None:
+    def _solve_wide(self, right: Floats, transposed: bool) -> Floats | None:
         """None where the states are to be eliminated after all."""
         if not self._wide:
             return None
         from scipy.sparse.linalg import bicgstab
 
-        matrix = self._matrix.T if transposed == "T" else self._matrix
+        matrix = self._matrix.T if transposed else self._matrix
         if not (scale := abs(right).max()):
             return right
-        for guess in (None, np.cos(np.arange(len(right)))):  # the second, after a breakdown
+        # The second guess is for a breakdown, which 0 is sure to bring about from a uniform start.
+        for guess in (None, np.cos(np.arange(len(right))))[:: -1 if transposed else 1]:
             if self._patience:
                 solution, failed = bicgstab(
                     matrix, right / scale, guess, rtol=KRYLOV_PRECISION, maxiter=self._patience
@@ -125,10 +126,10 @@ class LinearSystem:
     @cached_property
     def _superlu(self) -> Any:
         """None if episodes are so long that SuperLU's subtractions leave too few digits."""
-        from scipy.sparse.linalg import splu
+        from bellmark.planning.superlu import SuperLU
 
-        try:  # the matrix is diagonally dominant, so it needs no pivoting
-            solver = interruptibly(lambda: splu(self._matrix.tocsc(), diag_pivot_thresh=0))
+        try:
+            solver = SuperLU(self._matrix)
         except RuntimeError:  # singular, as far as it can tell
             return None
         steps = solver.solve(np.ones(self.chain.n_states))

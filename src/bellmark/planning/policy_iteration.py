@@ -13,6 +13,8 @@ from bellmark.model.structure import search_back, toward
 from bellmark.planning.backup import Backup, Problem, backup, sweep_in_place
 from bellmark.planning.linear import LinearSystem
 
+PLAIN_ROUNDS = 6  # most models need no more
+
 
 class Round(NamedTuple):
     """A policy, its values, and what a backup makes of them."""
@@ -30,17 +32,17 @@ def policy_rounds(
     problem: Problem,
     choice: Indices,
     system: LinearSystem | None = None,
-    look_ahead_from: float = math.inf,
+    plain_rounds: float = math.inf,
 ) -> Iterator[Round]:
     """Ever better policies, from `choice` (whose equations are `system`, if they are at hand).
 
-    With no leak each is sure to end, provided that the first is.
+    With no leak each is sure to end, provided that the first is. After `plain_rounds` of the
+    textbook's method, it hastens changes that would otherwise spread by one state in each round.
     """
-    rows, before = problem.rows, None
+    rows, before, reach = problem.rows, None, 4
     for count in itertools.count():
         system = system or LinearSystem(rows.following(choice), problem.leak)
-        reward = rows.reward[choice[rows.live]]
-        values = system.values(reward)
+        values = system.values(reward := rows.reward[choice[rows.live]])
         step = backup(problem, values, before)
         yield Round(choice, system, step)
         if before is not None and not (values - before.values).sum() > 0:
@@ -50,27 +52,64 @@ def policy_rounds(
         if not better.any():
             return
         improved = np.where(better, step.choice, choice)
-        if count >= look_ahead_from:
-            improved = _look_ahead(problem, values, improved, better, step.rounding)
+        if count >= plain_rounds:
+            improved, floor = _look_ahead(problem, step, improved, better)
+            improved = ending_choice(problem, improved, choice)
+            bold = _spread(problem, choice, improved, reach)
+            improved, paid = _best_of(problem, bold, improved, floor + step.rounding)
+            reach = min(4 * reach, rows.n_states) if paid else max(reach // 2, 1)
         choice, before, system = ending_choice(problem, improved, choice), step, None
 
 
 def _look_ahead(
-    problem: Problem, values: Floats, choice: Indices, better: Mask, rounding: float
-) -> Indices:
-    """Carry improvements back through the model in one sweep, not by one state in each round."""
-    order = search_back(problem.rows, better)[0]
-    raised, greedy = values.copy(), choice.copy()
+    problem: Problem, step: Backup, choice: Indices, better: Mask
+) -> tuple[Indices, Floats]:
+    """Carry improvements back through the model in one sweep. Also gives the values it reached."""
+    order = search_back(problem.rows, better, problem.predecessors)[0]
+    raised, greedy = step.values.copy(), choice.copy()
     sweep_in_place(problem.rows, 1 - problem.leak, raised, greedy, order)
-    return np.where((raised - values)[:-1] > rounding + 1e-12 * abs(values).max(), greedy, choice)
+    noise = step.rounding + 1e-12 * abs(step.values).max()
+    return np.where((raised - step.values)[:-1] > noise, greedy, choice), raised
+
+
+def _spread(problem: Problem, old: Indices, new: Indices, reach: int) -> Indices:
+    """Give the commonest new action to `reach` more states for each that took it up, nearest first.
+
+    A threshold, as of when to stop, can then move in strides that grow, and be found by bisection.
+    """
+    first_pair, changed = problem.rows.first_pair, new != old
+    action = new.astype(int) - first_pair[:-1]  # by its place among those that the state allows
+    common = int(np.bincount(action[changed], minlength=1).argmax())
+    taking = changed & (action == common)
+    order = search_back(problem.rows, taking, problem.predecessors)[0]
+    others = order[((action != common) & (np.diff(first_pair) > common))[order]]
+    bold, near = new.copy(), others[: reach * int(taking.sum())]
+    bold[near] = first_pair[near] + common
+    return ending_choice(problem, bold, new)
+
+
+def _best_of(problem: Problem, bold: Indices, safe: Indices, floor: Floats) -> tuple[Indices, bool]:
+    """`bold` where it beats what `safe` is sure of, and whether most of its changes did.
+
+    In every state, that blend is worth at least the greater of the two.
+    """
+    changed = bold != safe
+    if not changed.any():
+        return safe, False
+    chain = problem.rows.following(bold)
+    gains = (LinearSystem(chain, problem.leak).values(chain.reward) > floor)[:-1]
+    return np.where(gains, bold, safe), gains[changed].mean() > 0.5
 
 
 def policy_iteration(
-    problem: Problem, choice: Indices, system: LinearSystem | None = None
+    problem: Problem, choice: Indices, system: LinearSystem | None = None, enough: float = -math.inf
 ) -> Round:
+    """The last round, or the first whose values no backup raises by more than `enough`."""
     with progress("Improving the policy") as report:
-        for count, last in enumerate(policy_rounds(problem, choice, system, 8)):  # noqa: B007
+        for count, last in enumerate(policy_rounds(problem, choice, system, PLAIN_ROUNDS)):
             report(count)
+            if last.backup.high <= enough:
+                break
     return last
 
 
