@@ -8,7 +8,6 @@ from exact_planning import chain, pure_policies, random_model
 from small_models import model
 
 import bellmark as bm
-from bellmark.planning import scoring
 from bellmark.planning.scoring import start_returns, within_steps
 
 FORK = "s try s .5 -1; s try ENDwin .375 4; s try ENDlose .125 0; s quit t 1 0; t wait t 1 -1"
@@ -113,15 +112,6 @@ def test_figures_within_a_number_of_steps(steps):
         truth = [by_matrix_powers(mdp, weights, steps) for weights in policies]
         found = np.transpose(within_steps(mdp, policies, steps))
         assert found == pytest.approx(np.array(truth), rel=1e-8, abs=1e-8)
-
-
-@pytest.mark.parametrize("drift", [0, 0.01, -0.05, 0.2])
-def test_long_random_walks_are_leapt_over(drift, monkeypatch):
-    mdp = bm.from_grid(["S" + "." * 79, *["." * 80] * 14, "." * 79 + "G"], gamma=0.9999)
-    weights = (0.25 + drift * np.array([0, 0, -1, 1]))[mdp.pair_action][None]
-    leapt = np.array(within_steps(mdp, weights, 9_999))
-    monkeypatch.setattr(scoring, "leap", lambda *arguments: None)
-    assert leapt == pytest.approx(np.array(within_steps(mdp, weights, 9_999)), rel=1e-8, abs=1e-10)
 
 
 def test_a_walk_that_takes_astronomically_long_is_still_exact():

@@ -13,7 +13,7 @@ from bellmark.core.compiled import kernel
 from bellmark.core.errors import BellmarkError, check_count
 from bellmark.core.threads import interruptibly
 from bellmark.model.mdp import MDP
-from bellmark.model.policy import chain_rows, chain_space, reached_chain, state_totals
+from bellmark.model.policy import chain_space, reached_chain, state_totals
 from bellmark.model.rows import Rows, span
 from bellmark.model.structure import reachable
 from bellmark.planning.backup import gamma_doubt, leak_of
@@ -25,7 +25,7 @@ from bellmark.planning.elimination import (
     relative_error,
 )
 from bellmark.planning.policy_values import policy_values
-from bellmark.planning.stepping import PRECISION, leap, take_steps
+from bellmark.planning.stepping import LONG_RUN, PRECISION, Chain, take_steps
 from bellmark.planning.undiscounted import settled_rewards
 
 WORK_PER_CALL = 3e7  # compiled code returns about this often, so that Ctrl-C is heard
@@ -126,32 +126,37 @@ def _episode_totals(
 ) -> Floats:
     """(4, N) the figures of `Episodes`, where success is the total of `entering`."""
     entering, space, stop = rows.paying(entering).reward, chain_space(rows), np.zeros(1, bool)
-
-    def stepped(policies: Floats, patience: float) -> Floats:
-        totals = np.zeros((len(policies), 4))
-        arguments = rows, entering, mdp.gamma, steps, patience, policies, *start, space, totals
-        if len(policies) * steps * mdp.n_outcomes < WORK_PER_CALL:
-            _follow_policies(*arguments, stop)
-        else:
-            interruptibly(_follow_policies, *arguments, stop)
-        return totals
-
-    def leapt(policy: Floats) -> Floats | None:
-        states, first, successor, chance = reached_chain(rows, policy, start[0], space)
-        reward, success = (_mixed(rows, policy, states, f)[0] for f in (rows.reward, entering))
-        chain = chain_rows(first, np.minimum(successor, len(states)), chance, reward)
-        figures = np.array([reward, reward, chain.live, success])
-        shares = np.pad(start[1], (0, len(states) - len(start[1])))
-        return leap(chain, shares, figures, np.array([mdp.gamma, 1, 1, 1]), steps)
-
+    totals, patience = np.zeros((len(weights), 4)), 1e7 + 300.0 * mdp.n_outcomes  # a leap's cost
+    arguments = rows, entering, mdp.gamma, steps, patience, weights, *start, space, totals, stop
     try:
-        totals = stepped(weights, max(2e6, 300.0 * mdp.n_outcomes))  # about what a leap costs
+        if len(weights) * steps * mdp.n_outcomes < WORK_PER_CALL:
+            _follow_policies(*arguments)
+        else:
+            interruptibly(_follow_policies, *arguments)
         for slow in np.flatnonzero(totals[:, 2] < 0):
-            found = leapt(weights[slow])
-            totals[slow] = stepped(weights[slow : slow + 1], math.inf) if found is None else found
+            chain = _chain(rows, entering, weights[slow], start[0], space)
+            totals[slow] = _long_run(chain, start[1], mdp.gamma, steps, stop)
     finally:
         stop[0] = True  # after Ctrl-C, this ends the call that was left running
     return totals.T.copy()
+
+
+def _long_run(chain: Chain, shares: Floats, gamma: float, steps: int, stop: Array) -> Floats:
+    """Steps smooth the distribution, and leaps carry it on. Where they fail, it steps on."""
+    from bellmark.planning.leaping import leap
+
+    totals, time, burst = np.zeros(4), 0, LONG_RUN // 4
+    while time < steps and shares.any():
+        taken, part = burst if steps - time > burst + LONG_RUN else steps - time, np.zeros(4)
+        shares = interruptibly(take_steps, chain, shares, gamma, taken, math.inf, part, stop)
+        totals += part * [gamma**time, 1, 1, 1]
+        time += taken
+        if time < steps and shares.any():
+            taken, part, shares = leap(chain, shares, gamma, time, steps - time)
+            totals += part * [gamma**time, 1, 1, 1]
+            time += taken
+            burst = LONG_RUN // 4 if taken > max(LONG_RUN, time / 16) else 8 * burst
+    return totals
 
 
 @kernel
@@ -218,8 +223,14 @@ def _follow_policies(
     stop: Array,
 ) -> None:
     for policy in range(len(weights)):
-        states, first, successor, chance = reached_chain(rows, weights[policy], roots, space)
-        reward = _mixed(rows, weights[policy], states, rows.reward)[0]
-        success = _mixed(rows, weights[policy], states, entering)[0]
-        chain = first, successor, chance, reward, success
+        chain = _chain(rows, entering, weights[policy], roots, space)
         take_steps(chain, shares, gamma, steps, patience, totals[policy], stop)
+
+
+@kernel
+def _chain(
+    rows: Rows, entering: Floats, weights: Floats, roots: Indices, space: tuple[Array, ...]
+) -> Chain:
+    states, first, successor, chance = reached_chain(rows, weights, roots, space)
+    reward = _mixed(rows, weights, states, rows.reward)[0]
+    return Chain(first, successor, chance, reward, _mixed(rows, weights, states, entering)[0])

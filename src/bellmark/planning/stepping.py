@@ -1,76 +1,45 @@
 """Totals over a given number of steps of a Markov chain, without taking more steps than it must."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from bellmark.core.arrays import Array, Floats
+from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import inline, kernel
-from bellmark.model.rows import LEAN, ONE, Rows, signed, span
-from bellmark.planning.linear import LinearSystem
+from bellmark.model.rows import LEAN, ONE, signed, span
 
-PRECISION = 1e-10  # relative
+PRECISION = 1e-10  # the probability that one shortcut may misplace
 LONG_RUN = 2_000  # steps; more than this may be quicker to leap over than to take
 
 
-def leap(chain: Rows, start: Floats, figures: Floats, gammas: Floats, steps: int) -> Floats | None:
-    """The total of each (S,) figure over many steps, at its own discount; None if it is unsure.
+class Chain(NamedTuple):
+    """A policy's chain, listed by state. Any successor past the last state is the end."""
 
-    A long run feels only the slowest modes of the chain, and Arnoldi's method on the inverse of
-    the chain's equations finds those first. It stops when three successive answers agree.
-    """
-    leak, most = 20 / steps, min(60, len(start))
-    system, scale = LinearSystem(chain, leak), _norm(start)
-    basis, reduced = [start / scale], np.zeros((most + 1, most))
-    seen, answers, least = [], [], 1e-3 * abs(figures).max(1)
-    for size in range(1, most + 1):
-        seen.append(np.einsum("fs,s->f", figures, basis[-1]) * scale)
-        vector = system.visits(basis[-1])
-        for row, earlier in [*enumerate(basis)] * 2:  # twice, to stay orthogonal
-            overlap = np.einsum("s,s", earlier, vector)
-            reduced[row, size - 1] += overlap
-            vector -= overlap * earlier
-        rest = reduced[size, size - 1] = _norm(vector)
-        with np.errstate(all="ignore"):
-            moves = (np.eye(size) - np.linalg.pinv(reduced[:size, :size])) / (1 - leak)
-            summed = {gamma: _first_column_sum(gamma * moves, steps) for gamma in set(gammas)}
-            answers.append(np.einsum("fk,kf->f", [summed[gamma] for gamma in gammas], seen))
-            agreed = np.ptp(answers[-3:], axis=0) <= 10 * PRECISION * (abs(answers[-1]) + least)
-        if (size > 3 and agreed.all()) or rest <= 1e-13 * abs(reduced).max():
-            return answers[-1] if np.isfinite(answers[-1]).all() else None
-        basis.append(vector / rest)
-    return None
-
-
-def _norm(vector: Floats) -> float:
-    return math.sqrt(np.einsum("s,s", vector, vector))
-
-
-def _first_column_sum(matrix: Floats, count: int) -> Floats:
-    """The first column of I + matrix + ... + matrix**(count - 1)."""
-    bordered = np.pad(matrix, (0, 1))
-    bordered[0, -1] = bordered[-1, -1] = 1
-    return np.linalg.matrix_power(bordered, count)[:-1, -1]
+    first: Indices
+    successor: Indices
+    chance: Floats
+    reward: Floats
+    success: Floats
 
 
 @kernel
 def take_steps(
-    chain: tuple[Array, ...],
+    chain: Chain,
     shares: Floats,
     gamma: float,
     steps: int,
     patience: float,
     totals: Floats,
     stop: Array,
-) -> None:
+) -> Floats:
     """Add up discounted reward, reward, length and success, from `shares` of the first states.
 
-    `chain` is (first, successor, chance, reward, success), all listed by state. Once the
-    distribution is a multiple of an earlier one (Brent's search for cycles), every later lap is a
-    multiple of that lap, and they are summed at once. If a long run is still left after `patience`
-    multiplications, it gives up and sets the length to -1.
+    Returns the distribution afterwards. Once that is within d of a multiple of an earlier one
+    (Brent's search for cycles), n more laps are summed at once, which misplaces at most 2 n d. If a
+    long run is still left after `patience` multiplications, it gives up and sets the length to -1.
     """
-    count, edges = len(chain[3]), _edges(chain)
+    count, edges = len(chain.reward), _edges(chain)
     now, after, saved, lap = np.zeros(count + 1), np.zeros(count + 1), np.zeros(count), np.zeros(4)
     for at in range(len(shares)):
         now[at] = shares[at]
@@ -78,7 +47,7 @@ def take_steps(
     while time < steps and not stop[0]:
         if patience < 0 and time > LONG_RUN // 4 and steps - time > LONG_RUN:
             totals[2] = -1.0
-            return
+            break
         paid, moved, won, mass, low, high, work = _step(chain, edges, now, after, low, high)
         patience -= work
         for figure, amount in enumerate((discount * paid, paid, moved, won)):
@@ -86,7 +55,7 @@ def take_steps(
             lap[figure] += amount
         now, after, time, discount = after, now, time + 1, discount * gamma
         if mass * (steps - time) < 1e-5 * PRECISION:
-            return
+            break
         period, kept = time - saved_time, min(mass / saved_mass, 1.0)
         laps = (steps - time) // period
         if saved_mass and laps and _is_multiple(now, saved, low, high, kept, laps):
@@ -102,12 +71,13 @@ def take_steps(
             for state in range(count):
                 saved[state] = now[state]
             lap[0] = lap[1] = lap[2] = lap[3] = 0.0
+    return now[:count]
 
 
 @inline
-def _edges(chain: tuple[Array, ...]) -> tuple[Array, ...]:
+def _edges(chain: Chain) -> tuple[Array, ...]:
     """Each edge's state and target, with the end last; each state's least and greatest target."""
-    first, successor, count = chain[0], chain[1], len(chain[3])
+    first, successor, count = chain.first, chain.successor, len(chain.reward)
     source, target = np.empty(len(successor), np.uint32), np.empty(len(successor), np.uint32)
     least, most = np.empty(count, np.int32), np.zeros(count, np.int32)
     for state in range(count):
@@ -122,7 +92,7 @@ def _edges(chain: tuple[Array, ...]) -> tuple[Array, ...]:
 
 @kernel(_nrt=False, fastmath={"contract", "reassoc"})
 def _step(
-    chain: tuple[Array, ...],
+    chain: Chain,
     edges: tuple[Array, ...],
     now: Floats,
     after: Floats,
