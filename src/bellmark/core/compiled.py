@@ -15,6 +15,7 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 
 from bellmark.core.disk_cache import disk_cache
 from bellmark.core.progress import note
@@ -22,6 +23,9 @@ from bellmark.core.progress import note
 Compiled = Callable[..., Any]
 
 OPTIONS = {"nogil": True, "error_model": "numpy"}
+_HELPER_OPTIONS = dict.fromkeys(
+    ["nopython", "forceinline", "no_cfunc_wrapper", "no_cpython_wrapper"], True
+)
 _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (bellmark\.[\w.]+) import", re.MULTILINE)
 
@@ -40,7 +44,14 @@ def inline(function: Compiled | None = None, /, **options: Any) -> Compiled:
     """Compile a small helper into the kernels that call it."""
     if function is None:
         return functools.partial(inline, **options)
-    return numba.njit(forceinline=True, no_cfunc_wrapper=True, **OPTIONS | options)(function)
+    return _Helper(function, targetoptions=_HELPER_OPTIONS | OPTIONS | options)
+
+
+class _Helper(CPUDispatcher):
+    """It has no compiled entry for Python, which would only lengthen compiling."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.py_func(*arguments)
 
 
 def cached(function: Compiled, digest: str, **options: Any) -> Compiled:

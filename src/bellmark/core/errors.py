@@ -3,8 +3,8 @@
 import difflib
 import math
 from collections.abc import Iterable
-from numbers import Real
-from typing import cast
+from numbers import Rational, Real
+from typing import Any
 
 
 class BellmarkError(Exception):
@@ -38,7 +38,7 @@ def check_flag(name: str, value: object) -> bool:
 def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a finite float from `low` to `high`, both included."""
     if isinstance(value, Real) and not isinstance(value, bool):
-        number = cast(float, value)
+        number: Any = value if isinstance(value, Rational) else float(value)  # it may be huge
         if abs(number) < 1e300 and low <= number <= high:
             return float(number)
     raise BellmarkError(f"{name} must be a finite number{_range(low, high)}, not {value!r}.")

@@ -121,11 +121,15 @@ def _lower_limit(values: Floats, worst: float) -> float:
         return worst
     points, counts = np.unique(np.append((values - worst) / span, 0.0), return_counts=True)
     low, high = -20.0, 10.0  # of the logarithm of the shift
-    for _ in range(36):
+    nearest = {}  # on each side of the answer
+    for _ in range(14):
         middle = (low + high) / 2
         limit, deviate = _saddlepoint(points, counts, math.exp(middle))
-        low, high = (middle, high) if deviate > _NORMAL_QUANTILE else (low, middle)
-    return worst + span * limit
+        is_below = deviate > _NORMAL_QUANTILE
+        nearest[is_below] = deviate, limit
+        low, high = (middle, high) if is_below else (low, middle)
+    deviates, limits = zip(*sorted(nearest.values()), strict=True)
+    return worst + span * float(np.interp(_NORMAL_QUANTILE, deviates, limits))
 
 
 def _saddlepoint(points: Floats, counts: Array, shift: float) -> tuple[float, float]:
