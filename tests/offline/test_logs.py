@@ -1,8 +1,10 @@
 """Writing logs, and reading them as people keep them."""
 
 import json
+import re
 from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -84,6 +86,49 @@ def test_shuffled_rows_are_put_in_order_by_step_or_time(log):
         read_log(shuffled.drop("step"))
 
 
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("2024-01-31", "2024-01-31 09:30", "2024-02-01T08:00:00.5"),
+        ("2024-01-31T23:00+05:00", "2024-01-31T19:00Z", "2024-01-31T15:00-08:00"),
+        ("31/01/2024", "1/2/2024 9:30", "01/02/2024 10:00:01"),
+        ("1/31/2024 11:00 AM", "1/31/2024 1:00 PM", "2/1/2024"),
+        ("05.01.2024", "06.01.2024", "07.01.2024"),  # the same order, read either way
+        ("31 Dec 2023", "1-Feb-2024", "3 March 2024"),
+        ("Dec 31, 2023", "Feb 1, 2024, 9:30", "March 3, 2024"),
+        ("2023-12", "2024-02", "2024-10"),
+        ("9:30", "10:15", "13:00:05"),
+        ("999", "1000", "1,000.5"),
+    ],
+)
+def test_times_as_people_write_them(file, times):
+    rows = [f'1,"{times[at]}",s{at},x,0,{at == 2}\n' for at in (1, 2, 0)]
+    log = read_log(file("episode,date,state,action,reward,done\n" + "".join(rows)))
+    assert steps(log) == [["s0 x 0 s1", "s1 x 0 s2", "s2 x 0 end"]]
+
+
+def test_whole_numbers_that_pandas_wrote_with_a_point(file):
+    import pandas as pd
+
+    path = file(FLAGS + "1,3,x,0,4.0,0,0\n1,4,x,1,,1,0\n")
+    assert steps(read_log(path)) == steps(read_log(pd.read_csv(path))) == [["3 x 0 4", "4 x 1 end"]]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_odd_labels_come_back_from_the_log_the_policy_and_the_model(command, suffix):
+    odd = ["007", "NA", "1e3", "=1+1"]
+    P = np.random.default_rng(0).dirichlet(np.ones(4), (4, 4))
+    mdp = bm.from_arrays(P, np.eye(4), layout="sas", states=odd, actions=odd, gamma=0.5)
+    mdp.save("world.npz")
+    command(f"evaluate world.npz --max-steps 10 --log log.{suffix} --episodes 100")
+    command(f"offline log.{suffix} --out policy.{suffix} --model model.{suffix}")
+    assert sorted(bm.offline(f"log.{suffix}").policy.rows()) == [(x, x, 1) for x in sorted(odd)]
+    assert bm.evaluate(mdp, f"policy.{suffix}").start_value == pytest.approx(2)
+    assert sorted(bm.load(f"model.{suffix}").states.texts()) == sorted(odd)
+    for path in Path().glob("*.csv"):
+        assert not re.search("(^|,)=", path.read_text(), re.MULTILINE)
+
+
 def test_other_forms_of_the_same_log(log, tmp_path):
     import pandas as pd
 
@@ -137,7 +182,10 @@ def test_cut_offs_with_no_next_state_do_not_make_endings_commoner():
         (FLAGS + "1,A,x,0,B,1,0\n2,A,X,0,B,1,0\n", "'x' and 'X' one action or two"),
         ("episode,step,state,action,reward,done\n1,0,A,x,0,0\n1,0,B,x,0,1\n", "row 3: .* step 0"),
         ("episode,step,s,a,r,done\n1,0,A,x,0,0\n1,1,B,x,0,0\n1,3,A,x,0,1\n", "row 4: .* jumps"),
-        ("episode,time,s,a,r,done\n1,01/02/2024,A,x,0,1\n", "row 2: .*2024-01-31"),
+        ("episode,time,s,a,r,done\n1,01/02/24,A,x,0,1\n", "row 2: .*2024-01-31"),
+        ("ep,t,s,a,r,done\n1,1/2/2024,A,x,0,0\n1,2/1/2024,A,x,0,0\n", "day or the month first"),
+        ("ep,t,s,a,r,done\n1,2024-01-31,A,x,0,0\n1,soon,A,x,0,1\n", "row 3: the time 'soon'"),
+        ("action,reward\nx,1\ny,2\nTotal,3\n", "row 4: this is a total"),
         ("action,reward,probability\nx,1,0.5\ny,0,0\n", "row 3: the probability"),
         ("action,reward,gamma\nx,1,0.5\ny,0,0.9\n", "row 3: gamma"),
         ("state,action,reward\nA,x,1\n", "--one-step"),

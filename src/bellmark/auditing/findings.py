@@ -66,8 +66,9 @@ def no_reason_to_finish(evidence: Evidence) -> Finding | None:
 
 
 def _fault(evidence: Evidence, code: str) -> Finding | None:
-    fault = evidence.faults.get(code)
-    return fault and fault_finding(evidence.task, evidence.plan, fault, set(evidence.faults))
+    if (fault := evidence.faults.get(code)) is None:
+        return None
+    return fault_finding(evidence.task, evidence.plan, fault, set(evidence.faults))
 
 
 def shaping_changes_policy(evidence: Evidence) -> Finding | None:
@@ -121,7 +122,7 @@ def _loss_at(evidence: Evidence, gamma: float) -> _Loss | None:
 
 def fragile(evidence: Evidence) -> Finding | None:
     worst = evidence.worst_case
-    return worst and fragile_finding(evidence.task, evidence.plan, worst)
+    return fragile_finding(evidence.task, evidence.plan, worst) if worst else None
 
 
 # In the order of the report.

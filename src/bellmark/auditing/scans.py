@@ -105,7 +105,7 @@ def costliest_change(task: Task, other_gamma: float) -> Break | None:
     grid = 1 - np.geomspace(1 - own, 1 - other_gamma, 5)
     search = _gamma_search(task, grid.tolist(), min(_effort(task.mdp), FOR_ONE))
     span = max(search.spans, key=lambda span: span.cost, default=None)
-    return span and _described(task, search, span)
+    return _described(task, search, span) if span else None
 
 
 def _highest_gamma(mdp: MDP) -> float:

@@ -58,7 +58,7 @@ class Sample(NamedTuple):
     clue: Indices
 
     def only(self, rows: Indices | Mask) -> "Sample":
-        return Sample(*(column[rows] for column in self))
+        return Sample._make(column[rows] for column in self)
 
     @property
     def sizes(self) -> Indices:

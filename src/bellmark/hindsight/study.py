@@ -96,7 +96,7 @@ def _result(
         seed=trial.split.seed,
         defaults=defaults,
         weights=trial.policy,
-        unlogged=evidence.given and evidence.given.unlogged,
+        unlogged=evidence.given.unlogged if evidence.given else None,
         occupancy=trial.assessment.visits[evidence.log.pair_state] * trial.policy,
         changed_states=changed_states(trial),
         departures=departures(trial),

@@ -1,6 +1,5 @@
 """Putting a log's rows in order, and finding where and how each episode stops."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,8 @@ import polars as pl
 from bellmark.core.arrays import Array, Indices, Mask
 from bellmark.core.errors import BellmarkError
 from bellmark.sources.log_columns import checked_labels
+from bellmark.sources.log_times import readings
 from bellmark.sources.table_reader import Table
-
-ISO_DATE = r"^\d{4}[-/]\d\d[-/]\d\d"  # any other order of day and month is ambiguous
 
 
 class Episodes(NamedTuple):
@@ -79,19 +77,29 @@ def _endings(
 
 
 def _order(table: Table, episode: Indices) -> Indices:
-    role = "step" if "step" in table else "time" if "time" in table else None
-    if role is None:
+    if "step" in table:
+        (step,) = table.numbers("step")
+        order = _sorted(episode, step)
+        _check_steps(table, order, step[order], np.diff(episode[order]) == 0)
+        return order
+    if "time" not in table:
         return np.argsort(episode, kind="stable")
-    clock = table.numbers("step")[0] if role == "step" else _times(table)
-    later = np.diff(episode)
-    if ((later > 0) | ((later == 0) & (np.diff(clock) >= 0))).all():
-        order: Indices = np.arange(len(table))
-    else:
-        keys = pl.DataFrame({"episode": episode, "clock": clock}).with_row_index()
-        order = keys.sort("episode", "clock", "index")["index"].to_numpy().astype(np.intp)
-    if role == "step":
-        _check_steps(table, order, clock[order], np.diff(episode[order]) == 0)
+    order, *others = (_sorted(episode, clock) for clock in readings(table))
+    for other in others:
+        for at in np.flatnonzero(order != other)[:1]:
+            raise BellmarkError(
+                f"{table.locate(order[at])}the order of this episode depends on whether its dates "
+                "give the day or the month first. Write them as 2024-01-31, or add a step column."
+            )
     return order
+
+
+def _sorted(episode: Indices, clock: Array) -> Indices:
+    later = np.diff(episode)
+    if ((later > 0) | ((later == 0) & (clock[1:] >= clock[:-1]))).all():
+        return np.arange(len(episode))
+    keys = pl.DataFrame({"episode": episode, "clock": clock}).with_row_index()
+    return keys.sort("episode", "clock", "index")["index"].to_numpy().astype(np.intp)
 
 
 def _check_steps(table: Table, order: Indices, step: Array, goes_on: Mask) -> None:
@@ -111,24 +119,3 @@ def _check_steps(table: Table, order: Indices, step: Array, goes_on: Mask) -> No
             f"{step[at + 1]:g}. Start a new episode after the gap, or if no step is missing, use "
             f"the column only for order, with --set columns.time={name}."
         )
-
-
-def _times(table: Table) -> Array:
-    """Numbers, or dates and times with the year first."""
-    column = table.cells.columns[table.roles["time"][0]]
-    if (
-        column.dtype == pl.String
-        and column.head(100).str.strip_chars().str.contains(ISO_DATE).any()
-    ):
-        with suppress(pl.exceptions.PolarsError):  # reading it as numbers names the row
-            column = column.str.strip_chars().str.to_datetime(strict=False, time_zone="UTC")
-    if column.dtype.is_temporal():
-        for row in column.is_null().arg_true()[:1]:
-            raise BellmarkError(
-                f"{table.locate(row)}the time is missing, or not written as the others are."
-            )
-        return column.to_physical().to_numpy()
-    try:
-        return table.numbers("time")[0]
-    except BellmarkError as error:
-        raise BellmarkError(f"{error} Write a time as a number or as 2024-01-31 09:30.") from None

@@ -15,6 +15,8 @@ from bellmark.sources.policy_table import POLICY_ROLES, positions_among, row_cha
 from bellmark.sources.table_labels import label_texts, loose
 from bellmark.sources.table_reader import COMMON_ROLES, Table, name_key, open_table
 
+MOST_UNLOGGED = 20_000_000
+
 
 @dataclass(frozen=True)
 class LaidPolicy:
@@ -42,9 +44,11 @@ def lay_policy(log: Log, policy: Any) -> LaidPolicy:
         rows.require("action")
         rows = rows.keeping(~rows.blank("action"))
         rows.require("action")
-        state, of_log = _states(log, rows)
+        states, state, of_log = _states(log, rows)
         actions, action = _written(rows, "action", log.actions)
-        chance = row_chances(rows, state, lambda row: f"{rows.locate(row)}this state")
+        chance = row_chances(
+            rows, state, lambda row: f"{rows.locate(row)}state {states.text(state[row])!r}"
+        )
     given = pl.DataFrame({"state": state, "action": action, "chance": chance})
     given = (
         given.cast({"state": pl.Int64, "action": pl.Int64})
@@ -66,7 +70,14 @@ def lay_policy(log: Log, policy: Any) -> LaidPolicy:
 def _in_log(log: Log, beyond: pl.DataFrame, of_log: Indices, actions: Labels) -> pl.DataFrame:
     """Rows of the policy, for each logged state that they speak of."""
     acting = np.unique(log.pair_state)
-    states = pl.DataFrame({"logged": acting, "state": of_log[acting]})
+    states = pl.DataFrame({"logged": acting, "state": of_log[acting]}).cast(pl.Int64)
+    if (
+        size := states.join(beyond.group_by("state").len(), on="state")["len"].cast(int).sum()
+    ) > MOST_UNLOGGED:
+        raise BellmarkError(
+            f"The policy takes {size:,} pairs that the log never shows, and the limit is "
+            f"{MOST_UNLOGGED:,}. Keep it to logged actions, or fold less into the state."
+        )
     rows = states.join(beyond, on="state").sort("logged", "action")
     action = label_texts(actions).gather(rows["action"])
     return rows.select(state="logged", action=action, probability="chance")
@@ -85,7 +96,7 @@ def _as_table(policy: Any) -> Any:
         return policy
     if hasattr(policy, "optimal_actions") or hasattr(policy, "verdict"):
         return policy.table()
-    numbers = np.asarray(policy, object)
+    numbers = policy if isinstance(policy, np.ndarray) else np.asarray(policy, object)
     if numbers.ndim == 1:
         return {"state": np.arange(len(numbers)), "action": numbers.tolist()}
     if numbers.ndim != 2:
@@ -97,17 +108,20 @@ def _as_table(policy: Any) -> Any:
     return {"state": state, "action": action, "probability": numbers[state, action].tolist()}
 
 
-def _states(log: Log, rows: Table) -> tuple[Indices, Indices]:
-    """The policy's own number for the state of each row, and for each state of the log, or -1."""
+def _states(log: Log, rows: Table) -> tuple[Labels, Indices, Indices]:
+    """The policy's own states, and its number for each row and each state of the log, or -1."""
     fields = [name for name in log.states.columns if f"field {name}" in rows]
     if len(log.states) == 1 and not fields and "state" not in rows:
-        return np.zeros(len(rows), np.int64), np.zeros(1, np.int64)
+        return log.states, np.zeros(len(rows), np.int64), np.zeros(1, np.int64)
     if {*fields} >= {*log.own_fields}:
         rows = rows.with_roles(state=[rows.roles[f"field {name}"][0] for name in fields])
     elif "state" in rows:
         fields = list(log.own_fields)
     else:
-        raise BellmarkError(f"The policy must name each state, by {', '.join(log.own_fields)}.")
+        raise BellmarkError(
+            f"The policy must say which state each row is for. Add {', '.join(log.own_fields)} to "
+            "its columns."
+        )
     if "step" in rows:
         raise BellmarkError("The policy has a step column, so add --fold step.")
     logged = Labels("state", {name: log.states.columns[name] for name in fields})
@@ -118,7 +132,7 @@ def _states(log: Log, rows: Table) -> tuple[Indices, Indices]:
             f"None of the policy's states, such as {written.text(0)!r}, is in the log, whose "
             f"states are like {logged.text(0)!r}. Name them alike."
         )
-    return state, of_log
+    return written, state, of_log
 
 
 def _written(rows: Table, role: str, logged: Labels) -> tuple[Labels, Indices]:

@@ -22,8 +22,10 @@ from bellmark.sources.log_columns import (
 )
 from bellmark.sources.log_episodes import Episodes, find_episodes
 from bellmark.sources.log_folding import folded, with_known_next_states
+from bellmark.sources.table_labels import is_plain
 from bellmark.sources.table_reader import Table, open_table
 
+TOTALS = "total", "totals", "grand total"
 LARGEST_REWARD = 1e100  # so that a variance stays finite
 
 
@@ -61,6 +63,10 @@ def read_log(
 def _log(table: Table, episodes: Episodes, match_case: bool | None) -> Log:
     order = episodes.order
     actions, (action,) = checked_labels(table, match_case, "action", "action")
+    if actions.text(action[-1]).casefold() in TOTALS and action[-1] not in action[:-1]:
+        raise BellmarkError(
+            f"{table.locate(len(table) - 1)}this is a total, not a step. Delete it."
+        )
     states, state, next_state = _states(table, episodes, match_case)
     roles = [role for role in ("reward", "probability", "gamma") if role in table]
     numbers = dict(zip(roles, table.numbers(*roles, blank={"gamma": np.nan}), strict=True))
@@ -123,8 +129,13 @@ def _without_blank_next_states(table: Table) -> tuple[Table, Mask]:
         return table, blank
     cells = list(table.cells.columns)
     for own, at in zip(table.roles["state"], ats, strict=False):
-        both = pl.DataFrame({"own": cells[own], "next": cells[at], "blank": blank})
-        cells[at] = both.select(pl.when("blank").then("own").otherwise("next")).to_series()
+        state, arrival = cells[own], cells[at]
+        if state.dtype != arrival.dtype and is_plain(state) and is_plain(arrival):
+            state, arrival = state.cast(pl.String), arrival.cast(pl.String)
+        # pandas writes 3 as 3.0 in a column with blanks.
+        if state.dtype == pl.String and not state.str.contains(".", literal=True).any():
+            arrival = arrival.str.strip_suffix(".0")
+        cells[at] = state.zip_with(pl.Series(blank), arrival)
     return replace(table, cells=replace(table.cells, columns=cells)), blank
 
 
@@ -139,5 +150,5 @@ def _gamma(table: Table, column: Floats) -> float | None:
 
 
 def _names(given: object) -> list[str]:
-    listed = given if isinstance(given, list | tuple) else [given] if given else []
+    listed = given if isinstance(given, list | tuple | set) else [] if given is None else [given]
     return [name.strip() for names in listed for name in str(names).split(",")]
