@@ -108,6 +108,7 @@ def test_names_and_fields():
     [
         ((P[:, 0], R), {}, r"shape \(4, 4\)"),
         ((P, R.T), {}, "Transpose"),
+        (([[[1, 0]], [[0, 0]]], [1, 1]), {"terminal": [0]}, "state '1'.* sum to 0.*forbid"),
         ((P * 0.8, R), {}, "sum to 0.8"),
         ((P, R * np.nan), {}, "reward nan"),
         ((P * np.nan, R), {}, "probability nan"),

@@ -23,6 +23,14 @@ def test_cells_that_are_not_walls_are_numbered_row_by_row():
     assert mdp.goal.tolist() == mdp.terminal.tolist() == [False] * 4 + [True]
 
 
+def test_labels_are_found_however_many_are_asked_for():
+    states = bm.from_grid(["S" + "." * 7] * 8).states
+    assert [states.index(f"({n // 8}, {n % 8})") for n in range(64)] == list(range(64))
+    for label in ("8,0", "01,1", "1", "1,x", f"1,{10**30}"):
+        with pytest.raises(bm.BellmarkError, match="no state"):
+            bm.from_grid("S.\n..").states.index(label)
+
+
 def test_a_cell_pays_on_entry_and_a_bump_pays_the_step_reward():
     mdp = bm.from_grid("SmG", {"m": {"reward": -7}})
     assert outcomes(mdp, "0,0", "right") == {((0, 1), -7, False): 1}
@@ -71,6 +79,9 @@ def test_gamma_is_1_by_default_only_where_every_move_costs(text, settings, gamma
         "S.#\r\n..G\r\n\r\n",
         "S.#  \n..G \n",
         "S . #\n. . G",
+        "S\xa0.\xa0#\n. . G",
+        "\tS.#\n\t..G",
+        "\t\t\t\r\n\tS\t.\t#\r\n\t.\t.\tG\r\n",
         ["S.#", "..G"],
     ],
 )
@@ -82,6 +93,7 @@ def test_spaces_are_floor_unless_they_can_only_be_spacing():
     assert bm.from_grid("S G").n_states == 3
     assert bm.from_grid("S  \n  G").n_states == 6
     assert bm.from_grid("  S\nG# ").grid.rows == ("  S", "G# ")
+    assert bm.from_grid("S\t\t#\n\t\tG").grid.rows == ("S #", "  G")
     assert bm.from_grid("S . G", spaced=False).n_states == 5
     with pytest.raises(bm.BellmarkError, match="spaced=true"):
         bm.from_grid("# # #\nS   G")

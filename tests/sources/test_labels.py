@@ -97,6 +97,11 @@ def test_fields_may_be_named_like_other_columns(tmp_path, fields):
     assert read_policy(mdp, solution.table()).argmax(axis=1).tolist() == solution.policy.tolist()
 
 
+def test_the_one_label_that_numpy_would_change_is_refused(tmp_path):
+    with pytest.raises(bm.BellmarkError, match="ends in NUL"):
+        ring(["a\0", "b"], ["go"]).save(tmp_path / "model.npz")
+
+
 def test_only_text_beyond_ascii_gets_the_mark_that_excel_needs(tmp_path):
     for label, first in [("cafe", b"sta"), ("café", b"\xef\xbb\xbf")]:
         ring([label], ["go"]).save(path := tmp_path / "table.csv")

@@ -1,7 +1,7 @@
 from limits import assert_refused_under_a_memory_cap
 
 SETUP = """
-import itertools, os, polars as pl, xlsxwriter, gymnasium
+import itertools, os, zipfile, polars as pl, xlsxwriter, gymnasium
 from scipy import sparse
 os.chdir({folder!r})
 
@@ -9,6 +9,9 @@ with xlsxwriter.Workbook("far.xlsx") as book:
     sheet = book.add_worksheet()
     sheet.write_row(0, 0, ["state", "action", "next_state", "probability", "reward"])
     sheet.write("XFD1048576", 1)
+with zipfile.ZipFile("far.xlsx") as far, zipfile.ZipFile("beyond.xlsx", "w") as beyond:
+    for name in far.namelist():
+        beyond.writestr(name, far.read(name).replace(b"XFD1048576", b"l999999999999"))
 with open("wide.csv", "w") as file:
     file.write("state,action" + "," * 50_000 + "\\n" * 50_000)
 for name, size in [("huge.txt", 2 * 10**8), ("huge.csv", 10**10)]:
@@ -36,6 +39,7 @@ def test_oversized_problems_are_refused_before_they_take_the_memory(tmp_path):
         "bm.load('huge.csv')": "8 GB",
         "bm.load('wide.csv')": "most rows have far fewer",
         "bm.load('far.xlsx')": "column XFD",
+        "bm.load('beyond.xlsx')": "column L",
         "bm.load('garnet', states=10**9)": "200,000,000",
         "bm.load('deep-sea', size=10**6)": "1,000",
         "bm.load('car-rental', cars=10**3)": "30",

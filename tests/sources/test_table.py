@@ -174,6 +174,7 @@ def test_whole_numbers_ascend_and_other_labels_stay_text(load):
     labels = ["7", "007", "NA", "1e3", "null"]
     rows = "".join(f"\n{label},a,7,1,1" for label in labels)
     assert load(HEADER + rows).states.texts() == labels
+    assert load(f"{HEADER}\nout,a,#1,1,1\n#1,a,out,1,1").states.texts() == ["out", "#1"]
     assert load(f"{HEADER}\n7,a,007,1,1\n007,a,7,1,1").n_states == 2
     assert load(f"{HEADER}\n1,a,2.0,1,1\n2,a,1.0,1,1").states.texts() == ["1", "2"]
 
@@ -230,6 +231,9 @@ def test_stacked_models_point_at_the_extra_column(load):
         ('s,"pipe,s,1,0\ns,c,s,1,0', "row 5 has a quote that .* is not closed"),
         ("s,b,s,1,1½", "row 5: .*'1½' is not"),
         ("s,b,s,1,10²", "row 5: .*'10²' is not"),
+        ("#s,b,s,1,50", "row 5: this begins with #"),
+        ("s,b,s,2026-01-03,0", "row 5: .*takes 1/3 for a date"),
+        ("s,b,s,0.33,0\ns,b,s,0.66,0", "row 5: .*sum to 0.99.*rounded"),
         ("s,b,s,1,0,5", "row 5 has more cells"),
         ('s,b,s,1,"1,234"', "row 5: .*decimal mark or a thousands mark"),
         ("s,b,s,80,0\ns,b,s,20,0", "row 5: .*% sign"),

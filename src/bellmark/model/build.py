@@ -88,7 +88,7 @@ class Transitions:
         return replace(
             rows,
             first_outcome=running_total(sizes[kept]),
-            locate=lambda outcome: locate(int(np.flatnonzero(keep)[outcome])),
+            locate=lambda outcome: locate(int(np.flatnonzero(np.append(keep, True))[outcome])),
             **rows._select(kept, "pair_state", "pair_action", "pair_reward", "reward_noise"),
             **rows._select(keep, "next_state", "probability", "outcome_reward", "terminated"),
         )

@@ -1,5 +1,6 @@
 """The text of a map, and what its characters mean."""
 
+import re
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -11,6 +12,7 @@ from bellmark.core.arrays import Indices
 from bellmark.core.errors import BellmarkError, check_choice, check_flag, check_number
 
 MOST_CELLS, MOST_ROWS = 25_000_000, 1_000_000
+NO_BREAK_SPACE = "\xa0"  # what a web page or a word processor gives for a space
 TOO_LARGE = f"The map is too large: the limit is {MOST_CELLS:,} cells, in {MOST_ROWS:,} rows."
 
 
@@ -75,7 +77,10 @@ def read_rows(text: object, legend: Mapping[str, Cell], spaced: object = None) -
     drawn, breaks = len(text) - sum(map(text.count, " \t\r\n")), max(map(text.count, "\r\n"))
     if len(text) > 3 * MOST_CELLS or drawn > MOST_CELLS or breaks > MOST_ROWS:
         raise BellmarkError(TOO_LARGE)
-    lines = text.splitlines()
+    lines = (text if NO_BREAK_SPACE in legend else text.replace(NO_BREAK_SPACE, " ")).splitlines()
+    if "\t" in text and not re.search(r"[^\t\r\n]{2}", text):  # pasted from a spreadsheet
+        lines = ["".join(cell or " " for cell in line.split("\t")) for line in lines]
+        spaced = False
     filled = [number for number, line in enumerate(lines) if line.strip()]
     lines = lines[filled[0] : filled[-1] + 1]
     margin = len(lines[0]) - len(textwrap.dedent("\n".join(lines)).partition("\n")[0])

@@ -4,6 +4,7 @@ import inspect
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ SPARSE_PARTS = ("P_data", "P_indices", "P_indptr", "P_shape")
 KEYWORDS = {
     name.lower(): name for name in [*inspect.signature(from_arrays).parameters, *SPARSE_PARTS]
 }
+DAMAGED_ARRAY = MemoryError, SyntaxError, TokenError, TypeError  # from NumPy's reading of a header
 MOST_BYTES = 16 * 10**9
 
 
@@ -89,7 +91,7 @@ def _stored(path: Path, renamed: Mapping[str, str]) -> dict[str, Any]:
             if unused := [name for name in archive if name not in (*names.values(), VERSION_NAME)]:
                 note(f"Arrays not used: {', '.join(map(repr, unused))}.")
             found = {keyword: np.asarray(archive[name]) for keyword, name in names.items()}
-    except (*DAMAGED_ZIP, MemoryError) as error:
+    except (*DAMAGED_ZIP, *DAMAGED_ARRAY) as error:
         raise BellmarkError(
             f"This is not an .npz file of plain arrays ({error}). Python objects, such as lists of "
             "sparse matrices, are never loaded: pass those to bm.from_arrays, and use mdp.save."

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from bellmark.core.arrays import Array, Indices
 from bellmark.core.errors import BellmarkError, check_flag
@@ -55,6 +56,8 @@ def from_table(
             rows = replace(rows, roles={key: at for key, at in rows.roles.items() if key != "cost"})
 
         exact = "exact_labels" in rows and bool(rows.flags("exact_labels").any())
+        if not exact:
+            _check_comments(rows)
         build = partial(_build, rows, paid, start, terminal, exact)
         if match_case is not None:
             mdp = build(not check_flag("match_case", match_case))
@@ -87,6 +90,18 @@ def _with_state_fields(table: Table, *, stated: bool) -> Table:
     taken = {*twins, *twins.values()}
     roles = {role: ats for role, ats in table.roles.items() if taken.isdisjoint(ats)}
     return replace(table, roles={**roles, "state": [*twins], "next_state": [*twins.values()]})
+
+
+def _check_comments(table: Table) -> None:
+    """A row that was commented out would add a state. `#3` is a label if it is also entered."""
+    first, arrival = table.cells.columns[0], table.cells.columns[table.roles["next_state"][0]]
+    if first.dtype != pl.String or not (marked := first.str.starts_with("#")).any() or marked.all():
+        return
+    if arrival.dtype != pl.String or not arrival.str.starts_with("#").any():
+        raise BellmarkError(
+            f"{table.locate(marked.arg_true()[0])}this begins with #, but has cells like any other "
+            "row. If it is a comment, delete it. If not, take the # off."
+        )
 
 
 class _Misspelt(Exception):
@@ -202,7 +217,9 @@ def _shared(table: Table, role: str, values: Array, group: Indices, count: int) 
 
 
 def _explain(table: Table, total: float) -> str:
-    """Why probabilities may sum to a whole number."""
+    """Why probabilities may have this sum."""
+    if abs(total - 1) < 0.02:
+        return "If they are rounded, give six decimals, or fractions such as 1/3."
     copies = round(total)
     if copies < 2 or abs(total - copies) > 1e-3:
         return ""

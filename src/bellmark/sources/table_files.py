@@ -47,9 +47,7 @@ def read_cells(path: Path, score: Score, sheet: str | None) -> Cells:
             return _parquet_cells(path.read_bytes())
         if suffix == ".xlsx":
             return _workbook_cells(path.read_bytes(), score, sheet)
-        if (data := path.read_bytes()).startswith(WORKBOOK_MARKS):
-            raise BellmarkError("This is a workbook, not text. Save it as .xlsx or as CSV.")
-        return _text_cells(as_utf8(data), score)
+        return _text_cells(path, score)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, csv.Error) as error:
         cause = str(error).partition("\n")[0][:200]
         raise BellmarkError(f"This is damaged, or not a {suffix} table: {cause}") from None
@@ -97,7 +95,33 @@ def _parquet_cells(data: bytes) -> Cells:
     return frame_cells(table.collect())
 
 
-def _text_cells(data: bytes, score: Score) -> Cells:
+def _text_cells(path: Path, score: Score) -> Cells:
+    header, separator, at, data = _split_at_header(path, score)
+    *columns, overflow = pl.read_csv(
+        data,
+        separator=separator,
+        has_header=False,
+        schema={str(column): pl.String for column in range(len(header) + 1)},
+        truncate_ragged_lines=True,
+    )[2:]
+    if overflow.null_count() < len(overflow) and score(header) >= 2:
+        for row in (overflow.str.strip_chars() != "").arg_true()[:1]:
+            if not (columns[0][row] or "").startswith("#"):
+                raise BellmarkError(
+                    f"row {at + 2 + row} has more cells than the header. Put quotes around any "
+                    f"label or number that has {separator!r} in it."
+                )
+    return Cells(header, columns, at + 2, guarded=True)
+
+
+def _split_at_header(path: Path, score: Score) -> tuple[list[str], str, int, bytes]:
+    """The header, its separator and line, and the text from there on, as Polars can read it.
+
+    That text begins with an extra line, one cell wider than the header, to fix the table's width.
+    """
+    if (data := path.read_bytes()).startswith(WORKBOOK_MARKS):
+        raise BellmarkError("This is a workbook, not text. Save it as .xlsx or as CSV.")
+    data = as_utf8(data)
     if re.search(rb"\r[^\n]", re.sub(QUOTED, b"-", data[:HEADER_BYTES])):
         data = re.sub(rb"\r+\n?", b"\n", data)
     lines = list(itertools.islice(io.BytesIO(data[:HEADER_BYTES]), HEADER_LINES))
@@ -121,29 +145,10 @@ def _text_cells(data: bytes, score: Score) -> Cells:
             f"The header has {len(header):,} cells, and most rows have far fewer. Delete the "
             "columns that are not used."
         )
-    *columns, overflow = _parsed(data, sum(map(len, lines[:at])), separator, len(header) + 1)
-    if overflow.null_count() < len(overflow) and score(header) >= 2:
-        for row in (overflow.str.strip_chars() != "").arg_true()[:1]:
-            if not (columns[0][row] or "").startswith("#"):
-                raise BellmarkError(
-                    f"row {at + 2 + row} has more cells than the header. Put quotes around any "
-                    f"label or number that has {separator!r} in it."
-                )
-    return Cells(header, columns, at + 2, guarded=True)
-
-
-def _parsed(data: bytes, start: int, separator: str, width: int) -> pl.DataFrame:
-    """`width` columns of text, with a row for every line below the header at `start`."""
-    body: Any = memoryview(data)[start:]
+    body = memoryview(data)[sum(map(len, lines[:at])) :]
     if b'"' in data and not _has_standard_quotes(body, separator):
-        body = _requoted(data[start:], separator, data.count(b"\n", 0, start) + 1)
-    return pl.read_csv(
-        f"{separator * (width - 1)}\n".encode() + body,  # Polars takes the width from this line
-        separator=separator,
-        has_header=False,
-        schema={str(column): pl.String for column in range(width)},
-        truncate_ragged_lines=True,
-    )[2:]
+        body = memoryview(_requoted(str(body, "utf-8"), separator, at + 1))
+    return header, separator, at, f"{separator * len(header)}\n".encode() + body
 
 
 def _has_standard_quotes(body: memoryview, separator: str) -> bool:
@@ -156,11 +161,11 @@ def _has_standard_quotes(body: memoryview, separator: str) -> bool:
     return len(quotes) % 2 == 0 and bool(borders[characters.take(quotes, mode="clip")].all())
 
 
-def _requoted(body: bytes, separator: str, first_row: int) -> bytes:
+def _requoted(body: str, separator: str, first_row: int) -> bytes:
     """Padding may stand around a quoted cell, and a quote within a cell, as in 5" pipe, is text."""
     standard = io.StringIO()
     writer = csv.writer(standard, delimiter=separator)
-    for number, line in enumerate(body.decode().split("\n"), first_row):
+    for number, line in enumerate(body.split("\n"), first_row):
         cells = _first_row(line.replace("\r", "") + "\n", separator)
         if cells and cells[-1].endswith("\n"):
             raise BellmarkError(f"row {number} has a quote that opens a cell and is not closed.")

@@ -8,11 +8,9 @@ import polars as pl
 from bellmark.core.arrays import Array, Indices
 from bellmark.core.errors import BellmarkError
 from bellmark.model.labels import Labels
+from bellmark.sources.formulas import unguarded
 
 SAMPLE = 1_000  # cells that show whether a column comes in long runs
-# Where a spreadsheet may see a cell begin, and what it would run there but for an apostrophe.
-CELL_START, FORMULA = "(^|;)", r"('*(?:\s*[=+\-@]|[\t\r]))"
-NEGATIVE_NUMBERS = r"^-\d+(\.\d+)?(,-?\d+(\.\d+)?)*$"
 
 
 def encode(
@@ -27,7 +25,7 @@ def encode(
     if (numbers := _whole_numbers(cells)) is not None:
         return numbers
     spellings, codes = _distinct(*(column.cast(pl.String).fill_null("") for column in cells))
-    tidy = _unguarded(spellings) if guarded else spellings
+    tidy = unguarded(spellings) if guarded else spellings
     tidy = tidy if exact else tidied(tidy)
     if loosely:
         tidy = pl.DataFrame({"text": tidy, "key": loose(tidy)}).select(
@@ -58,21 +56,12 @@ def combine(kind: str, fields: dict[str, tuple[Array, Indices]]) -> tuple[Labels
     return Labels(kind, columns), numbers
 
 
-def guarded(texts: pl.Series) -> pl.Series:
-    """An apostrophe before what a spreadsheet would run. The reader takes it off again."""
-    safe = texts.str.replace_all(CELL_START + FORMULA, "${1}'${2}")
-    return texts.zip_with(texts.str.contains(NEGATIVE_NUMBERS).fill_null(False), safe)
-
-
-def _unguarded(texts: pl.Series) -> pl.Series:
-    return texts.str.replace_all(f"{CELL_START}'{FORMULA}", "${1}${2}")
-
-
 def needs_exact_reading(labels: Labels) -> bool:
-    """Whether a forgiving reader would change one of these labels, or take two of them for one."""
+    """Whether a forgiving reader would change or doubt a label, or take two of them for one."""
     fields = [column for column in label_columns(labels) if column.dtype == pl.String]
     return any(
-        (tidied(texts) != texts).any() or loose(texts).n_unique() < len(texts)
+        ((tidied(texts) != texts) | texts.str.starts_with("#")).any()
+        or loose(texts).n_unique() < len(texts)
         for texts in (field.unique() for field in fields)
     )
 

@@ -113,7 +113,10 @@ class Table:
                 values[empty := self.blank(role)] = blank[role]
                 bad &= ~empty
             if bad.any():
-                raise self._refuse(at, int(bad.argmax()), "is not a finite number.")
+                row = int(bad.argmax())
+                is_date = re.match(r"\d{4}-\d\d-\d\d", str(self.cells.columns[at][row]))
+                hint = " A spreadsheet takes 1/3 for a date, so type =1/3." if is_date else ""
+                raise self._refuse(at, row, f"is not a finite number.{hint}")
         return arrays
 
     def flags(self, role: str) -> Mask:

@@ -8,7 +8,7 @@ import polars as pl
 from polars import selectors
 
 from bellmark.sources.files import TABLE_SUFFIXES, FilePath, check_suffix, replacing
-from bellmark.sources.table_labels import guarded
+from bellmark.sources.formulas import guarded
 from bellmark.sources.workbooks import write_sheet
 
 NOT_PLAIN = (

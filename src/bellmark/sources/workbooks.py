@@ -3,6 +3,7 @@
 import io
 import itertools
 import math
+import string
 import traceback
 import zipfile
 from collections.abc import Callable, Iterator
@@ -15,12 +16,12 @@ from bellmark.core.errors import BellmarkError, check_choice
 from bellmark.core.progress import progress
 from bellmark.sources.files import DAMAGED_ZIP
 
-MOST_SHEET_ROWS = 1_048_575
+MOST_SHEET_ROWS, MOST_COLUMNS = 1_048_575, 16_384
 MOST_CELL_CHARACTERS = 32_767
 MOST_UNPACKED_BYTES = 2 * 10**9
 FREE_CELLS = 2_000_000  # a sheet may span this many, and one more for each byte that it holds
 PIECE = 2**23  # bytes of a sheet that are searched at a time
-FILLED_CELL = r"""\sr=["'][A-Z]{1,3}\d{1,10}["'](?:[^<>]*[^<>/])?>"""
+FILLED_CELL = r"""\sr=["'][A-Za-z]{1,99}[0-9]{1,99}["'](?:[^<>]*[^<>/])?>"""
 
 
 def read_sheet(
@@ -74,7 +75,7 @@ def _check_size(data: bytes) -> None:
                 with archive.open(part) as xml:
                     row, letters = _far_corner(_pieces(xml))
                 width = sum((ord(x) - ord("@")) * 26**at for at, x in enumerate(letters[::-1]))
-                if row * width > FREE_CELLS + part.file_size:
+                if width > MOST_COLUMNS or row * width > FREE_CELLS + part.file_size:
                     raise BellmarkError(
                         f"A sheet reaches row {row:,} and column {letters}, but is nearly all "
                         "empty. Delete its stray cells: Ctrl+End goes to the far corner."
@@ -95,8 +96,8 @@ def _far_corner(pieces: Iterator[str]) -> tuple[int, str]:
     for piece in pieces:
         tags = pl.Series([piece]).str.extract_all(FILLED_CELL)[0].str.slice(4)
         places = tags.str.splitn('"', 2).struct[0].str.splitn("'", 2).struct[0]
-        columns.update(letters := places.str.strip_chars_end("0123456789").unique())
-        rows = places.str.strip_chars_start("".join(letters)).cast(pl.Int64)
+        columns.update(places.str.strip_chars_end(string.digits).unique().str.to_uppercase())
+        rows = places.str.strip_chars_start(string.ascii_letters).cast(pl.Float64)
         row = max(row, int(rows.to_numpy().max(initial=0)))
     return row, max(columns, key=lambda letters: (len(letters), letters))
 
