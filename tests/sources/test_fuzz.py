@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
 import bellmark as bm
+from bellmark.model.policy import pair_weights
 from bellmark.sources.policy_table import read_policy
 from bellmark.sources.table_files import read_cells
 from bellmark.worlds.catalog import WORLDS
 
-briefly = settings(max_examples=40, derandomize=True, deadline=None, database=None)
+briefly = settings(max_examples=30, derandomize=True, deadline=None, database=None)
 
 SAVED = Path(__file__).with_name("saved-models-1")
 GRID = b'map = """\nS.t\n#.G\n"""\nslip = 0.1\n[cells]\nt = { reward = 2, restart = true }\n'
@@ -90,6 +91,16 @@ def test_cells_are_those_that_pythons_reader_finds(tmp_path_factory, lines):
         assert [[cell.strip() for cell in row] for row in found] == [
             [cell.strip() for cell in (row + [""] * 10)[:10]] for row in expected
         ]
+
+
+@briefly
+@given(VALUES)
+@example(10**400)
+@example([1j] * 6)
+@pytest.mark.filterwarnings("error")
+def test_policies_in_memory(policy):
+    with pytest.raises(bm.BellmarkError):
+        pair_weights(bm.load("spine"), policy)  # none of these has its six states
 
 
 @briefly

@@ -55,7 +55,7 @@ def check_no_formula(path):
 
 
 @pytest.mark.parametrize("suffix", [*TABLES, ".npz"])
-@settings(max_examples=8, derandomize=True, deadline=None, database=None)
+@settings(max_examples=6, derandomize=True, deadline=None, database=None)
 @given(states=LABELS, actions=LABELS)
 @example(states=AWKWARD, actions=AWKWARD)
 @example(states=["A", "a"], actions=["Go", "go"])

@@ -7,6 +7,7 @@ import pytest
 import xlsxwriter
 
 import bellmark as bm
+from bellmark.sources.table_reader import open_table
 
 HEADER = "state,action,next_state,probability,reward"
 CLEAN = f"""{HEADER},terminated
@@ -287,3 +288,9 @@ def test_a_larger_table_matches_its_arrays(load, name, shuffle):
     assert bm.solve(mdp).values[order] == pytest.approx(
         bm.solve(bm.from_arrays(P, R)).values, abs=2e-6
     )
+
+
+def test_a_header_of_unknown_names_is_the_row_with_most_words(tmp_path):
+    (path := tmp_path / "scores.csv").write_text("mine;theirs\n33,5;2012,4\n1,5e3;2,5e3\n")
+    with open_table(path, {}) as table:
+        assert table.cells.header == ["mine", "theirs"]

@@ -1,5 +1,7 @@
 """A policy as a weight on each pair, and the Markov chain that it makes of a model."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Indices
@@ -35,14 +37,13 @@ def pair_weights(mdp: MDP, policy: object) -> Floats:
 
 
 def _numbers(policy: object) -> Array:
-    try:
-        table = np.asarray(policy)
-        return table if table.dtype.kind in "iu" else table.astype(float)
-    except (TypeError, ValueError):
-        raise BellmarkError(
-            "A policy is an array of action numbers or of probabilities, a table, a file or "
-            '"random". To name actions, give a table with the columns state and action.'
-        ) from None
+    with suppress(TypeError, ValueError, OverflowError):
+        if (table := np.asarray(policy)).dtype.kind != "c":
+            return table if table.dtype.kind in "iu" else table.astype(float)
+    raise BellmarkError(
+        "A policy is an array of action numbers or of probabilities, a table, a file or "
+        '"random". To name actions, give a table with the columns state and action.'
+    )
 
 
 def _holds_actions(table: Array, mdp: MDP) -> bool:

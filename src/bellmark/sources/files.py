@@ -2,12 +2,14 @@
 
 import os
 import re
+import tomllib
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from bellmark.core.errors import BellmarkError
 from bellmark.core.progress import note
@@ -56,6 +58,18 @@ def as_utf8(data: bytes) -> bytes:
             f"Is that garbled? {SAVE_AS_UTF8}"
         )
     return text.encode()
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        lines = [
+            text.split("\n")[int(at) - 1]
+            for at in re.findall(r"at line (\d+), column \d+\)$", str(error))
+        ]
+        shown = "".join(f" The line is {line[:80]!r}." for line in lines)
+        raise BellmarkError(f"This is not valid TOML: {error}.{shown}") from None
 
 
 @contextmanager

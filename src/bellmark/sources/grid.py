@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from bellmark.model.build import DEFAULT_GAMMA, MOST_OUTCOMES, Transitions, buil
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP, GridLayout, running_total
 from bellmark.model.restate import restate
-from bellmark.sources.files import as_utf8, naming
+from bellmark.sources.files import as_utf8, naming, parse_toml
 from bellmark.sources.grid_map import MOST_CELLS, TOO_LARGE, Cell, classify, read_legend, read_rows
 
 MOST_FILE_BYTES = 4 * MOST_CELLS + 10**6
@@ -100,15 +99,7 @@ def stated_in(path: Path) -> dict[str, Any]:
 
 def parse_grid(text: str) -> dict[str, Any]:
     """The keywords of `from_grid` that a TOML document states."""
-    try:
-        stated = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        lines = [
-            text.split("\n")[int(at) - 1]
-            for at in re.findall(r"at line (\d+), column \d+\)$", str(error))
-        ]
-        shown = "".join(f" The line is {line[:80]!r}." for line in lines)
-        raise BellmarkError(f"This is not valid TOML: {error}.{shown}") from None
+    stated = parse_toml(text)
     keywords = inspect.signature(from_grid).parameters
     for key in stated:
         check_choice("setting", key, keywords)

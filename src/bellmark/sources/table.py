@@ -95,13 +95,17 @@ def _with_state_fields(table: Table, *, stated: bool) -> Table:
 def _check_comments(table: Table) -> None:
     """A row that was commented out would add a state. `#3` is a label if it is also entered."""
     first, arrival = table.cells.columns[0], table.cells.columns[table.roles["next_state"][0]]
-    if first.dtype != pl.String or not (marked := first.str.starts_with("#")).any() or marked.all():
-        return
-    if arrival.dtype != pl.String or not arrival.str.starts_with("#").any():
+    marked = _after_a_hash(first)
+    if marked.any() and not marked.all() and not _after_a_hash(arrival).any():
         raise BellmarkError(
             f"{table.locate(marked.arg_true()[0])}this begins with #, but has cells like any other "
             "row. If it is a comment, delete it. If not, take the # off."
         )
+
+
+def _after_a_hash(column: pl.Series) -> pl.Series:
+    texts = column if column.dtype == pl.String else pl.Series([""])
+    return texts.str.starts_with("#").fill_null(False)
 
 
 class _Misspelt(Exception):

@@ -177,10 +177,12 @@ def _first_row(text: str, separator: str) -> list[str]:
     return next(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), [])
 
 
-def _rank(cells: Sequence[str], score: Score) -> tuple[int, int]:
-    """The likeliest header names the most expected columns; failing that, it is the fullest."""
-    named = score(cells)
-    return named, 0 if named >= 2 else sum(bool(cell.strip()) for cell in cells)
+def _rank(cells: Sequence[str], score: Score) -> tuple[int, ...]:
+    """The likeliest header names the most expected columns, or else has most words, then cells."""
+    if (named := score(cells)) >= 2:
+        return (named,)
+    words = sum(bool(re.search(r"(?<!\d)[^\W\d]", cell)) for cell in cells)  # 1e3 is no word
+    return named, words, sum(bool(cell.strip()) for cell in cells)
 
 
 def _workbook_cells(data: bytes, score: Score, sheet: str | None) -> Cells:
