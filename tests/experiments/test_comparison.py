@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -110,6 +111,47 @@ def test_several_problems_get_an_interquartile_mean_and_a_profile():
 def test_scores_that_cannot_be_compared_are_refused(scores, cause):
     with pytest.raises(bm.BellmarkError, match=cause):
         bm.compare(*scores)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "007,=1+1 x\n1.5,3\n2,1200.25\n4,8\n",
+        "\ufeffResults\r\nSeed;007;=1+1 x\r\n1;1,5;3\r\n2;2;1200,25\r\n3;4;8\r\n\r\n",
+        "Algo,Run,Return\n007,0,1.5\n=1+1 x,0,3\n007,1,2\n007,2,4\n=1+1 x,1,1200.25\n=1+1 X,2,8",
+    ],
+    ids=["a column each", "from a spreadsheet", "a row each"],
+)
+def test_a_table_of_scores_is_the_same_as_arrays(text, tmp_path):
+    (file := tmp_path / "scores.csv").write_bytes(text.encode())
+    arrays = {"007": [1.5, 2, 4], "=1+1 x": [3, 1200.25, 8]}
+    assert bm.compare(file).to_dict() == bm.compare(arrays).to_dict()
+
+
+def test_a_frame_of_scores_may_cover_several_problems_in_any_order():
+    scores = np.random.default_rng(5).normal(size=(2, 4, 3))
+    rows = [("ab"[one], f"p{on}", run, x) for (one, run, on), x in np.ndenumerate(scores)]
+    rows.sort(key=lambda row: (row[2], row[0]))
+    frame = pl.DataFrame(rows, ["learner", "env", "seed", "points"], orient="row")
+    read = bm.compare(frame, columns={"score": "points"})
+    assert read.to_dict() == bm.compare({"a": scores[0], "b": scores[1]}).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\n1,2\n,3\n4,5", "row 3: 'a' is empty"),
+        ("1.5,2\n3,4\n5,6", "only numbers"),
+        ("seed,a,b\n0,1,2\n1,3,4\nMean,2,3", "row 4: 'Mean' is not a run"),
+        ("learner,seed,score\na,0,1\na,0,2\nb,0,3", "row 3: an earlier row"),
+        ("learner,problem,score\na,x,1\na,y,1\nb,x,2", "'b' number 1 on 'x' and 0 on 'y'"),
+        ("learner,points\na,1\nb,2", "no column 'score'"),
+    ],
+)
+def test_a_table_that_would_miscount_runs_is_refused(text, cause, tmp_path):
+    (file := tmp_path / "scores.csv").write_text(text)
+    with pytest.raises(bm.BellmarkError, match=f"scores.csv.*{cause}"):
+        bm.compare(file)
 
 
 def test_a_sweep_has_verdicts_and_its_winner_is_run_again_on_fresh_seeds():

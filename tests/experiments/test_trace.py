@@ -48,6 +48,14 @@ def test_the_first_steps_keep_the_schedules_of_the_whole_budget():
     assert np.array_equal(first.q, whole.q_after(1234))
 
 
+def test_a_head_is_the_shorter_trace_and_the_table_holds_every_update():
+    whole = bm.trace(CLASSIC, "sarsa-lambda", steps=300)
+    first = bm.trace(CLASSIC, "sarsa-lambda", steps=300, first=40)
+    assert whole.head(40).to_dict() == first.to_dict() and np.array_equal(whole.head(40).q, first.q)
+    lines = ["\n".join(map(str, first.updates(step))) for step in range(1, 41)]
+    assert first.table()["updates"].to_list() == lines
+
+
 def test_a_greedy_sarsa_never_explores_though_an_update_may_dethrone_its_choice():
     greedy = bm.trace(CLASSIC, bm.Sarsa(epsilon=0, alpha=0.5), steps=2000)
     assert not greedy.moves["explored"].any()

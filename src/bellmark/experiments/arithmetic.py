@@ -14,7 +14,7 @@ from bellmark.model.black_box import BlackBox
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
 
-NUMBER = "{:z.6g}"
+NUMBER = "%.6g"
 ONE_STEP_TARGET = "r + γ × next", "{reward} + {gamma} × {future}"
 WHOLE_TARGET = "return", "{b}"
 
@@ -29,7 +29,7 @@ class Update(NamedTuple):
     new: float
 
     def __str__(self) -> str:
-        return f"{self.entry} ← {self.arithmetic} = {NUMBER.format(self.new)}"
+        return f"{self.entry} ← {self.arithmetic} = {NUMBER % (self.new + 0.0)}"
 
 
 def updates_of(entries: Array, problem: MDP | BlackBox) -> Iterator[Update]:
@@ -62,14 +62,14 @@ def _written(entries: Array, problem: MDP | BlackBox, *layouts: str) -> list[lis
     for kind in np.unique(kinds).tolist():
         rows, templates = np.flatnonzero(kinds == kind), _templates(*divmod(kind, 2))
         for written, layout in zip(texts, layouts, strict=True):
-            template, columns = "", []
+            columns: list[list[str]] = []
             for before, name, role, _ in Formatter().parse(layout.format(**templates)):
-                template += before + "{}" * bool(name)
+                columns.append([before] * len(rows))
                 if name in labels:
                     columns.append(label_texts(labels[name], entries[name][rows]).tolist())
                 elif name:
                     columns.append(_number_texts(numbers[name][rows], role == "operand"))
-            written[rows] = list(map(template.format, *columns)) if columns else template
+            written[rows] = list(map("".join, zip(*columns, strict=True)))
     return texts.tolist()
 
 
@@ -87,7 +87,8 @@ def _templates(form: int, spelled: bool) -> dict[str, str]:
 def _number_texts(values: Floats, are_operands: bool) -> list[str]:
     """A negative number that follows an operator stands in brackets."""
     distinct, at = np.unique(values, return_inverse=True)
-    texts = np.array(list(map(NUMBER.format, distinct.tolist())), object)
+    together = f"{NUMBER} " * len(distinct) % tuple((distinct + 0.0).tolist())  # no -0
+    texts = np.array(together.split(), object)
     if are_operands:
         texts[distinct < 0] = "(" + texts[distinct < 0] + ")"
     return texts[at].tolist()

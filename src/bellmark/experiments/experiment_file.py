@@ -1,7 +1,6 @@
 """An experiment as a TOML file: the options of `bellmark run`, written down."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,11 @@ from bellmark.experiments.commands import LEARNER_OPTIONS, PROBLEM_OPTIONS, STAT
 from bellmark.experiments.problems import sweep_problems
 from bellmark.experiments.results import RunResult
 from bellmark.experiments.run import run
-from bellmark.experiments.sweep import sweep
+from bellmark.experiments.sweep import choices_of, joined, sweep
 from bellmark.learning.learner import Learner
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
-from bellmark.sources.files import FilePath, as_utf8, local_path, naming
+from bellmark.sources.files import FilePath, as_utf8, local_path, naming, parse_toml
 from bellmark.worlds.catalog import WORLDS
 from bellmark.worlds.load import names_code
 
@@ -45,7 +44,8 @@ def read_experiment(
         stated = _parsed(file)
         if not allow_code:
             _refuse_code(stated)
-        problems, learners = _problems(stated, file.parent), _learners(stated, file.parent)
+        learners = joined(_learners(arm, file.parent) for arm in _arms(stated))
+        problems = _problems(stated, file.parent)
     own = {key: stated[key] for key in (*NUMBERS, *FLAGS) if key in stated}
     if overrides.keys() & {"episodes", "steps"}:
         own |= {"episodes": None, "steps": None}
@@ -64,10 +64,7 @@ def is_experiment(name: str) -> bool:
 
 
 def _document(file: Path) -> dict[str, Any]:
-    try:
-        return _spelled(tomllib.loads(as_utf8(file.read_bytes()).decode()))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BellmarkError(f"This is not valid TOML: {error}.") from None
+    return _spelled(parse_toml(as_utf8(file.read_bytes()).decode()))
 
 
 def _spelled(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -105,7 +102,7 @@ def _parsed(file: Path) -> dict[str, Any]:
 def _refuse_code(stated: Mapping[str, Any]) -> None:
     problems = [name for name in _each(stated["problem"]) if names_code(name)]
     settings = [value for arm in _arms(stated) for each in arm.values() for value in _each(each)]
-    for name in [*problems, *(value for value in settings if ".py:" in str(value).lower())]:
+    for name in [*problems, *filter(_is_code, settings)]:
         raise BellmarkError(
             f"This file would run the code {name}. If you trust it, add --allow-code."
         )
@@ -129,23 +126,19 @@ def _problem_name(folder: Path, name: str) -> str:
     return path if Path(name).suffix or os.path.isfile(path) else name  # noqa: PTH113  (never raises)
 
 
-def _learners(stated: Mapping[str, Any], folder: Path) -> list[Learner]:
-    learners = []
-    for arm in _arms(stated):
-        settings = {
-            key: [
-                _beside(folder, one) if key == "transitions" or ".py:" in str(one) else one
-                for one in values
-            ]
-            for key, given in arm.items()
-            for values in [
-                [part.strip() for part in given.split(",")]
-                if isinstance(given, str)
-                else _each(given)
-            ]
-        }
-        learners += sweep(settings.pop("learner", "q-learning"), **settings)
-    return learners
+def _learners(arm: Mapping[str, Any], folder: Path) -> list[Learner]:
+    settings = {
+        key: [
+            _beside(folder, one) if key == "transitions" or _is_code(one) else one
+            for one in choices_of(key, [given] if isinstance(given, dict) else given)
+        ]
+        for key, given in arm.items()
+    }
+    return sweep(settings.pop("learner", "q-learning"), **settings)
+
+
+def _is_code(value: object) -> bool:
+    return ".py:" in str(value).lower()
 
 
 def _arms(stated: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -205,9 +205,8 @@ class _Scorer:
 
     def optimal(self, weights: Floats) -> Mask:
         """Most policies are seen to fall short on their first move, with nothing to solve."""
-        mdp, error = self._truth.mdp, self._truth.solution.error_bound
-        first_loss = mdp.start[mdp.pair_state] * np.nan_to_num(self._truth.shortfall, posinf=0)
-        hopeful = np.einsum("np,p->n", weights, first_loss) <= 1000 * error + 1e-12
+        error = self._truth.solution.error_bound
+        hopeful = np.einsum("np,p->n", weights, self._truth.first_loss) <= 1000 * error + 1e-12
         return hopeful & (self.returns(weights) == self._best) if hopeful.any() else hopeful
 
     def stochastic_returns(self, weights: Floats) -> Floats:

@@ -19,7 +19,7 @@ TABLE_ENTRY, OUTCOME, MEMBER = 20, 24, 3_000
 def check_arm_count(count: int) -> None:
     if count > MOST_ARMS:
         raise BellmarkError(
-            f"This sweep has {count:,} arms, and the limit is {MOST_ARMS:,}. Give fewer values."
+            f"That makes {count:,} arms, and the limit is {MOST_ARMS:,}. Give fewer values."
         )
 
 

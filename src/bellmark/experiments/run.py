@@ -14,7 +14,7 @@ from bellmark.experiments.advice import MOST_CONFIRMING, with_advice
 from bellmark.experiments.checkpoints import MOST, check_asked
 from bellmark.experiments.design import Design, confirmation, design_for, fresh_arms
 from bellmark.experiments.fingerprints import versions
-from bellmark.experiments.limits import check_arm_count, check_memory, check_run, model_bytes
+from bellmark.experiments.limits import check_arm_count, check_run
 from bellmark.experiments.notes import comparison_notes, problem_notes
 from bellmark.experiments.remote import workers_of
 from bellmark.experiments.results import ArmResult, RunResult, Winner
@@ -116,13 +116,8 @@ def _plans(
     check_arm_count(len(problems) * len(learners))
     firsts = [planned(problem, learners[0]) for problem in problems]
     check_run(firsts, len(learners), seeds, checkpoints or MOST)
-    if unrolled := [plan for plan, each in zip(firsts, problems, strict=True) if each.horizon]:
-        size = sum(model_bytes(plan.problem) for plan in unrolled)
-        check_memory(len(learners) * size, "Each arm's copy of the problem", "arms")
-    return [
-        [first, *(planned(problem, learner) for learner in learners[1:])]
-        for problem, first in zip(problems, firsts, strict=True)
-    ]
+    # The first plan has unrolled any horizon, and the others share its copy.
+    return [[first, *(planned(first.problem, each) for each in learners[1:])] for first in firsts]
 
 
 def _directory(

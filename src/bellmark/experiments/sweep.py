@@ -31,8 +31,8 @@ def sweep_predictors(learners: str | Sequence[str] = "td", /, **settings: object
 def _combinations(
     make: Callable[..., Learner], learners: str | Sequence[str], settings: Mapping[str, object]
 ) -> list[Learner]:
-    names = [str(name) for name in _choices("learner", learners)]
-    choices = {key.replace("-", "_"): _choices(key, value) for key, value in settings.items()}
+    names = [str(name) for name in choices_of("learner", learners)]
+    choices = {key.replace("-", "_"): choices_of(key, value) for key, value in settings.items()}
     grids = [choices] * len(names)
     if len(names) > 1:
         grids = _shared_out(choices, [_options(make, name, choices) for name in names])
@@ -56,10 +56,16 @@ def listed(learners: Learners, named: Callable[[str], list[Learner]] = sweep) ->
     given: list[Any] = list(learners) if isinstance(learners, list | tuple) else [learners]
     if not given:
         raise BellmarkError("The list of learners is empty. Give at least one.")
-    check_arm_count(len(given))
-    return [
-        learner for item in given for learner in (named(item) if isinstance(item, str) else [item])
-    ]
+    return joined(named(item) if isinstance(item, str) else [item] for item in given)
+
+
+def joined(sweeps: Iterable[Sequence[Learner]]) -> list[Learner]:
+    """Refused as soon as there are too many, before the rest are made."""
+    learners: list[Learner] = []
+    for each in sweeps:
+        check_arm_count(len(learners) + len(each))
+        learners += each
+    return learners
 
 
 def _shared_out(
@@ -70,7 +76,8 @@ def _shared_out(
     return [{key: choices[key] for key in choices if key in {*own, *unknown}} for own in options]
 
 
-def _choices(key: str, given: object) -> list[object]:
+def choices_of(key: str, given: object) -> list[object]:
+    """The values of a setting, from one, a list, or text with commas."""
     values: list[object]
     if isinstance(given, str):
         values = [part.strip() for part in given.split(",")]

@@ -45,7 +45,6 @@ class Trace(Viewable):
     first_q: Floats  # (S, A) before the first step
     q: Floats  # (S, A) after the last one
     complete: bool  # whether the steps spend the whole budget
-    plan: Any = None
 
     def __len__(self) -> int:
         return len(self.moves)
@@ -183,7 +182,6 @@ def trace_within(plan: Plan, number: int, most_steps: int, most_updates: int) ->
         stochastic=plan.learner.stochastic,
         seed=plan.task.seed,
         number=number,
-        plan=plan,
         **watched._asdict(),
     )
 

@@ -50,6 +50,11 @@ class Yardsticks:
         return reachable(Rows.of(self.mdp), self.mdp.start > 0)[self.mdp.pair_state]
 
     @cached_property
+    def first_loss(self) -> Floats:
+        """(pairs,) the return that a policy loses on its first move by taking each pair."""
+        return self.mdp.start[self.mdp.pair_state] * np.nan_to_num(self.shortfall, posinf=0)
+
+    @cached_property
     def optimum_finishes(self) -> bool:
         """Whether the optimal policy's episodes are sure to end."""
         mdp = self.mdp

@@ -93,7 +93,7 @@ def _named(given: Sequence[Any]) -> tuple[dict[str, Any], list[str]]:
 
 def _checked(name: str, given: Any) -> Floats:
     try:
-        table = np.array(given, float)
+        table = np.array(given, float, order="C")
     except (TypeError, ValueError, OverflowError):
         raise BellmarkError(f"The scores of {name} are not an array of numbers.") from None
     if table.ndim not in (1, 2) or not table.size:

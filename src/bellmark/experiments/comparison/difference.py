@@ -148,9 +148,13 @@ def _taken_from(whole: float, part: Estimate) -> Estimate:
 
 
 def _cautious(one: Floats, other: Floats) -> tuple[Floats, Floats]:
-    if all(
-        3 * len(np.unique(sample.astype(np.float32))) > 2 * len(sample) for sample in (one, other)
-    ):
+    if not (_repeats(one) or _repeats(other)):
         return one, other
     ends = [min(one.min(), other.min()), max(one.max(), other.max())]
     return np.append(one, ends), np.append(other, ends)
+
+
+def _repeats(sample: Floats) -> bool:
+    """Whether a third of the runs, or more, agree with another to about seven digits."""
+    fraction, exponent = np.frexp(sample)
+    return 3 * len(np.unique(np.ldexp(fraction.round(7), exponent))) <= 2 * len(sample)

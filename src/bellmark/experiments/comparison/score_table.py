@@ -45,6 +45,11 @@ def _wide(table: Table) -> list[tuple[str, Indices, Floats]]:
     names = list(table.spare.values())
     if len(set(names)) < len(names):
         raise BellmarkError("Two columns have the same name. Give each learner its own.")
+    if names and not any(map(str.isalpha, "".join(names))):
+        raise BellmarkError(
+            f"The first row holds only numbers, such as {names[0]}, and may be a run. Head each "
+            "column with its learner's name, such as sarsa or epsilon=0.1."
+        )
     columns = {f"column {at}": [at] for at in table.spare}
     table, found = table.with_roles(**columns), []
     numbers = table.numbers(*columns, blank=dict.fromkeys(columns, np.nan))
@@ -79,7 +84,7 @@ def _check_runs(table: Table, keys: list[str]) -> None:
 def _labelled(table: Table, role: str) -> tuple[list[str], Indices]:
     if role not in table:
         return [""], np.zeros(len(table), int)
-    labels, [numbers] = table.labels(role, role)
+    labels, [numbers] = table.labels(role, role, loosely=True)
     return labels.texts(), numbers
 
 
@@ -87,7 +92,7 @@ def _by_problem(name: str, scores: Floats, problem: Indices, problems: list[str]
     counts = np.bincount(problem, minlength=len(problems))
     if (few := counts.argmin()) != (many := counts.argmax()):
         raise BellmarkError(
-            f"{name!r} has {counts[many]:,} runs on {problems[many]!r} and {counts[few]:,} on "
-            f"{problems[few]!r}. Give a learner as many on each problem."
+            f"The runs of {name!r} number {counts[many]:,} on {problems[many]!r} and "
+            f"{counts[few]:,} on {problems[few]!r}. Give it as many on each, or mend the names."
         )
     return scores[np.argsort(problem, kind="stable")].reshape(len(problems), -1).T

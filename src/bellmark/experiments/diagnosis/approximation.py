@@ -47,8 +47,8 @@ def needs_chance(evidence: Evidence) -> Finding | None:
     taken = {evidence.action(action): float(chances[action]) for action in likeliest}
     listed = ", ".join(f"{action} {chance:.1%}" for action, chance in taken.items())
     message = (
-        f"The stochastic policy earns {short(own.mean())}, far more than taking its likeliest "
-        f"action always. At {evidence.state(state)} it takes {listed}."
+        f"The stochastic policy earns {short(own.mean())}, far more than if it always took its "
+        f"likeliest action. In state {evidence.state(state)} it takes {listed}."
     )
     return finding(
         "needs-chance",

@@ -72,8 +72,8 @@ def _rising(evidence: Evidence, rise: float) -> Finding:
 
 def _drifting(evidence: Evidence) -> Finding:
     message = (
-        f"The greedy return is {short(evidence.loss)} below the optimum, and the values of the "
-        "states where it is lost were still on the move when training ended."
+        f"The greedy return is {short(evidence.loss)} below the optimum. In the states where the "
+        "policy goes wrong, the learned values were still changing when training ended."
     )
     return _still_improving(evidence, message, rise=0.0)
 
@@ -96,16 +96,18 @@ def _local_optimum(evidence: Evidence, loss: Floats) -> Finding:
     tries, arrivals = float(np.median(visits[rows, better])), float(np.median(visits.sum(axis=1)))
     believed, worth = (float(np.median(values[rows, better])) for values in (q, true_q))
     names = [evidence.action(np.bincount(each).argmax()) for each in (taken, better)]
+    mistake = f"action {names[0]}, though {names[1]} is better"
     if len(truths) > 1:  # each member of a family has a best action of its own
-        names = ["a worse action", "the best one"]
+        names, mistake = ["a worse action", "the best one"], "another action than the best"
     stochastic = evidence.arm.plan.learner.stochastic
-    valued = f", and is valued at {short(believed)}, not {short(worth)}" * (not stochastic)
+    valued = f", and values it at {short(believed)} when it is worth {short(worth)}"
+    valued *= not stochastic
     count = int(np.count_nonzero(evidence["shortfall"] > 0))
     message = (
-        f"The greedy policy settled on a worse route in {evidence.of_seeds(count)}, losing "
-        f"{short(evidence.loss)} on average. It turns off at {evidence.state(state)}: {names[0]} "
-        f"in place of {names[1]}, which was tried {tries:,.0f} times in {arrivals:,.0f} "
-        f"visits{valued}."
+        f"In {evidence.of_seeds(count)} the greedy policy settled on a worse choice, which lowers "
+        f"the mean return by {short(evidence.loss)}. In state {evidence.state(state)} it takes "
+        f"{mistake}. A typical seed tried the better action in {tries:,.0f} of its "
+        f"{arrivals:,.0f} visits there{valued}."
     )
     return finding(
         "local-optimum",
@@ -142,19 +144,18 @@ def _way_out(evidence: Evidence, tried: float) -> str:
     elif "sarsa" in evidence.arm.plan.learner.name and isinstance(settings.get("epsilon"), float):
         change = "SARSA's values include its exploring. Let that fade: --epsilon linear:1:0."
     elif tried > 0.75 or not evidence.can_explore_more:
-        change = (
-            "Word of the prize spreads too slowly: try --initial-q optimistic, or more training."
-        )
+        change = "Distant rewards are learned too slowly: try --initial-q optimistic, or train on."
     else:
         change = "Explore more: a larger --epsilon, or --initial-q optimistic."
-    return f"{change} --advise tests such changes."
+    return f"{change} --advise tries such changes for you."
 
 
 def _noisy_values(evidence: Evidence, loss: Floats) -> Finding:
     state, alpha = evidence.state(loss.sum(axis=0).argmax()), evidence.settings["alpha"]
     message = (
-        f"Late in training the values still jump about with no trend, so the greedy action keeps "
-        f"changing, most dearly at {state}. That loses {short(evidence.loss)} on average."
+        "Late in training the values still jump about with no trend, so the greedy action keeps "
+        f"changing. That lowers the mean return by {short(evidence.loss)}, and costs most in "
+        f"state {state}."
     )
     if isinstance(alpha, str):
         remedy = "Let --alpha end lower, or train for longer."

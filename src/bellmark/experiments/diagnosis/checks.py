@@ -58,11 +58,15 @@ def exploration_premium(evidence: Evidence) -> Finding | None:
     if lost is None:
         message = f"Training episodes earn {short(premium)} less than greedy ones, by exploring."
     else:
-        rest = f"the greedy policy loses {short(lost)}" if lost else "the greedy policy is optimal"
         message = (
-            f"While it explores, the learner earns {short(premium + lost)} less than the optimum. "
-            f"Exploring costs {short(premium)} of that, and {rest}."
+            f"While it explores, the learner earns {short(premium + lost)} below the optimum. "
         )
+        if lost:
+            message += (
+                f"Exploring costs {short(premium)}, and its greedy policy loses {short(lost)}."
+            )
+        else:
+            message += "Exploring costs all of that: its greedy policy is optimal."
     remedy = "Judge what was learned by the greedy return. If training returns count too, "
     fading = "let exploring fade: --epsilon linear:1:0." if "epsilon" in evidence.settings else ""
     return finding(
@@ -101,18 +105,17 @@ def untried_hazard(evidence: Evidence) -> Finding | None:
     held, worth = float(q[right[seeds[0]], state, action]), float(true_q[seeds[0], state, action])
     examined = " examined" * (len(q) < evidence.seeds)
     message = (
-        f"The policy is right, but in {len(seeds):,} of {len(q):,} seeds{examined}, "
-        f"{evidence.action(action)} at {evidence.state(state)} was never tried. It keeps its first "
-        f"value, {short(held)}, and is really worth {short(worth)}."
-        + f" Other pairs like it: {others:,}."
-        * bool(others)
+        f"In {len(seeds):,} of {len(q):,} seeds{examined} the policy is right, but action "
+        f"{evidence.action(action)} was never tried in state {evidence.state(state)}. Q still "
+        f"holds its initial value there, {short(held)}, and the true value is {short(worth)}."
     )
+    message += f" Other untried actions as overrated: {others:,}." * bool(others)
     return finding(
         "untried-hazard",
         # Nothing is lost yet, so it ranks below any loss that is worth a word.
         min(risk.max(), MATERIAL * evidence.scale),
         message,
-        "Do not trust Q off the learned route. To correct it, "
+        "Trust Q only for actions that were tried. To try more of them, "
         + ("use a larger --epsilon." if evidence.can_explore_more else "train for longer."),
         state=evidence.state(state),
         action=evidence.action(action),
@@ -136,7 +139,7 @@ def never_finishes(evidence: Evidence) -> Finding | None:
     state = evidence.state(np.bincount(evidence["endless_state"][endless]).argmax())
     message = (
         f"In {evidence.of_seeds(endless.sum())} the greedy policy can enter a loop that it never "
-        f"leaves, most often at {state}. Exploring hides this in training."
+        f"leaves, most often through state {state}. In training, exploring breaks the loop."
     )
     stake = evidence["shortfall"][endless].sum() / evidence.seeds
     remedy = _ending_loops(evidence)
@@ -162,8 +165,8 @@ def _ending_loops(evidence: Evidence) -> str:
     if evidence.settings.get("ties", "random") != "random":
         return "Break ties at random (--ties random), explore more, or train for longer."
     if evidence.subject.gamma == 1:
-        return "Train for longer with a falling --alpha. If a loop costs nothing, lower --gamma."
-    return "Train for longer, with a falling --alpha."
+        return "Train for longer, and let --alpha fall. If a loop costs nothing, lower --gamma."
+    return "Train for longer, and let --alpha fall, as in exponential:0.5:0.002."
 
 
 def step_limit(evidence: Evidence) -> Finding | None:
@@ -206,12 +209,12 @@ def seed_dependent(evidence: Evidence) -> Finding | None:
     if not evidence.exact and not _training_agrees(evidence, good, bad):
         return None
     lucky = share(good)
-    goal = "reach or near the optimum" if evidence.exact else "do well"
+    goal = "ended at or near the optimum" if evidence.exact else "did well"
     lag = float(behind[bad].mean() - behind[good].mean())
     problems = ", and the problem that it draws," * is_family(evidence.arm.plan.problem)
     message = (
-        f"The seed{problems} decides the result: {evidence.of_seeds(good.sum())} {goal}, while "
-        f"{bad.sum():,} end {short(lag)} lower on average."
+        f"The seed{problems} decides the result: {evidence.of_seeds(good.sum())} {goal}, and "
+        f"{bad.sum():,} ended {short(lag)} lower on average."
     )
     return finding(
         "seed-dependent",
@@ -244,7 +247,7 @@ def too_few_seeds(evidence: Evidence) -> Finding | None:
     return finding(
         "too-few-seeds",
         0.0,
-        f"With {count}, an outcome of up to {missed:.0%} of all runs may not have shown at all.",
+        f"With {count}, an outcome that occurs in up to {missed:.0%} of runs may have been missed.",
         "Run more: --seeds 30.",
         seeds=evidence.seeds,
         may_miss=missed,
