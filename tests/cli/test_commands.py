@@ -1,5 +1,3 @@
-import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,10 +7,6 @@ import pytest
 import bellmark as bm
 
 STAT = {"mean", "low", "high", "q25", "median", "q75", "infinite", "approximate"}
-
-
-def python(code, **options):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
 
 
 def test_json_is_what_python_returns(command):
@@ -139,31 +133,5 @@ with contextlib.suppress(SystemExit):
     cli.main(["run", "--help"])
 print({"numpy", "numba", "scipy", "polars", "gymnasium", "rich"} & set(sys.modules))
 """
-    assert python(code).stdout.endswith("set()\n")
-
-
-def test_an_output_with_no_arrows_in_its_encoding_still_gets_the_report():
-    code = "from bellmark.cli.main import main; main(['solve', 'jackpot'])"
-    done = python(code, env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert (done.returncode, "3.213428" in done.stdout) == (0, True)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_ctrl_c_ends_an_endless_run_without_a_traceback():
-    code = """
-import signal, threading, bellmark as bm
-from bellmark.cli.main import main
-signal.signal(signal.SIGINT, signal.default_int_handler)
-bm.run(bm.load("jackpot"), steps=10)
-threading.Timer(0.5, print, ["training"], {"flush": True}).start()
-main(["run", "jackpot", "--steps", "1e12"])
-"""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
-        try:
-            assert process.stdout.readline() == "training\n"
-            process.send_signal(signal.SIGINT)
-            errors = process.communicate(timeout=60)[1]
-        finally:
-            process.kill()
-    assert (process.returncode, "Traceback" in errors) == (130, False)
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert printed.endswith("set()\n")

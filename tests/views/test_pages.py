@@ -130,7 +130,7 @@ def test_commands_write_pages_that_end_with_the_command(command, tmp_path):
         assert command(f"{line} --json --html page.html")
         page = (tmp_path / "page.html").read_text("utf-8")
         assert f"bellmark {line}" in re.sub("</?span.*?>", "", page[page.rindex("</svg>") :])
-        assert ("replay-data" in page) == line.startswith("run")
+        assert ("replay-data" in page) == line.startswith(("run", "report"))
 
 
 @pytest.mark.parametrize(

@@ -23,9 +23,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in solve, evaluate, run, report, audit, offline, lab, export:
-    app.command()(command)
-app.command("list")(list_all)
+for command in solve, evaluate, run, report, audit, offline, lab, export, list_all:
+    summary = str(command.__doc__).partition("\n")[0]  # in full, where Typer would cut it short
+    app.command(command.__name__.removesuffix("_all"), short_help=summary)(command)
 
 
 def _print_version(asked: bool) -> None:

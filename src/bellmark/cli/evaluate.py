@@ -1,23 +1,30 @@
 """`bellmark evaluate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import bellmark
 from bellmark.cli import options
+from bellmark.cli.destinations import output_file
 from bellmark.cli.output import backup_json, print_json, print_report, write_rows
-from bellmark.cli.saving import saver
-from bellmark.core.errors import BellmarkError, check_count
+from bellmark.cli.saving import Save, saver
+from bellmark.core.errors import BellmarkError
 from bellmark.core.progress import note
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from bellmark.experiments.predict import Prediction
+    from bellmark.model.mdp import MDP
 
 
 @options.options_of(options.load_problem, "mdp")
 @options.options_of(options.training, "training")
 @options.options_of(saver, "save")
 def evaluate(
-    mdp: Any,
+    mdp: "MDP",
     *,
     policy: Annotated[
         str, Option(metavar="FILE", help="A table of the policy, or the word random or optimal.")
@@ -27,18 +34,14 @@ def evaluate(
     robust: options.Robust = None,
     states: options.States = None,
     step: options.Step = 0,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write each state's value and occupancy.")
-    ] = None,
-    log: Annotated[
-        Path | None, Option(metavar="FILE", help="Write a log of --episodes sampled episodes.")
-    ] = None,
+    out: Annotated[Path | None, output_file("Write each state's value and occupancy.")] = None,
+    log: Annotated[Path | None, output_file("Write a log of --episodes sampled episodes.")] = None,
     learner: Annotated[
         str | None,
         Option(metavar="NAMES", help="Learn the values with this predictor, and show its error."),
     ] = None,
-    training: Any,
-    save: Any,
+    training: options.Training,
+    save: Save,
     as_json: options.AsJson = False,
 ) -> None:
     """Find what a given policy is worth, exactly or by learning."""
@@ -50,9 +53,8 @@ def evaluate(
         raise BellmarkError(
             "--criterion, --robust, --state, --step, --out and --log do not go with --learner."
         )
-    options.check_out(out, mdp.name, policy)
-    options.check_out(log, mdp.name, policy)
-    check_count("step", step, 0, (mdp.horizon or 1) - 1)
+    save.check(mdp)
+    options.check_shown(mdp, states, step)
     followed = bellmark.solve(mdp, criterion=criterion) if policy == "optimal" else policy
     if learner is not None:
         predictors = bellmark.sweep_predictors(learner, **settings)
@@ -63,12 +65,8 @@ def evaluate(
     evaluation = bellmark.evaluate(
         mdp, followed, tolerance=tolerance, criterion=criterion, robust=robust
     )
-    backups = backup_json(evaluation, states, step)
-    write_rows(evaluation, out)
-    if log is not None:
-        _write_log(bellmark.simulate(mdp, evaluation, **sampling), log)
     if as_json:
-        print_json(evaluation.to_dict() | backups)
+        print_json(evaluation.to_dict() | backup_json(evaluation, states, step))
     else:
         from bellmark.views.backup import backup_report
         from bellmark.views.planning import evaluation_report
@@ -77,17 +75,20 @@ def evaluate(
             evaluation_report(evaluation, policy, step),
             *(backup_report(evaluation, state, step) for state in states or []),
         )
+    write_rows(evaluation, out)
+    if log is not None:
+        _write_log(bellmark.simulate(mdp, evaluation, **sampling), log)
     save(evaluation)
 
 
-def _write_log(rows: Any, path: Path) -> None:
+def _write_log(rows: "pl.DataFrame", path: Path) -> None:
     from bellmark.sources.table_writer import write_table
 
     write_table(rows, path)
     note(f"Wrote {rows['episode'][-1] + 1:,} episodes, in {len(rows):,} rows, to {path}.")
 
 
-def _show_prediction(prediction: Any, policy: str, as_json: bool) -> None:
+def _show_prediction(prediction: "Prediction", policy: str, as_json: bool) -> None:
     if as_json:
         print_json(prediction)
         return

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 INTERRUPTED = 130
 
@@ -37,4 +37,7 @@ def ending_on_ctrl_c() -> Iterator[None]:
         yield
     finally:
         if pressed:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            with suppress(OSError):
+                os.write(2, b"Stopped with Ctrl-C.\n")
             os._exit(INTERRUPTED)

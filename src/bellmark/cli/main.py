@@ -24,7 +24,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _run(arguments: list[str] | None, words: list[str]) -> None:
     from bellmark.cli.app import app
-    from bellmark.cli.output import prepare_streams, print_error
+    from bellmark.cli.output import prepare_streams, print_error, settle_streams
     from bellmark.core.errors import BellmarkError
 
     prepare_streams()
@@ -38,4 +38,6 @@ def _run(arguments: list[str] | None, words: list[str]) -> None:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         print_error(f"Cannot write: {error.strerror}. Make room on the disk, and run it again.")
+    finally:
+        settle_streams()
     sys.exit(BAD_INPUT)

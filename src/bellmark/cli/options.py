@@ -3,13 +3,12 @@
 import functools
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import bellmark
-from bellmark.core.errors import BellmarkError
+from bellmark.core.errors import BellmarkError, check_count
 from bellmark.core.typed import from_typed
 
 if TYPE_CHECKING:
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from bellmark.model.mdp import MDP
 
 Command = Callable[..., None]
+Training = tuple[dict[str, Any], dict[str, Any]]  # the learner's settings, and the experiment's
 
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Strict = Annotated[bool, Option("--strict", help="Exit with status 1 if there is a finding.")]
@@ -116,8 +116,8 @@ def training(
     checkpoints: Annotated[
         int | None, Option(metavar="N", help="Points on the learning curve.")
     ] = None,
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The learner's settings, and the keywords of the experiment, as far as they were given."""
+) -> Training:
+    """As far as they were given."""
     budget = {"episodes": episodes, "steps": steps, "checkpoints": checkpoints}
     keywords = merged(budget, {"seeds": seeds, "seed": seed, "threads": threads})
     spelled = {key.replace("-", "_"): text for key, text in pairs("--with", others).items()}
@@ -144,8 +144,8 @@ def merged(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def check_out(out: Path | None, *inputs: str) -> None:
-    """Refuse to write over a file that this command reads."""
-    for name in inputs:
-        if out is not None and out.exists() and Path(name).exists() and out.samefile(name):
-            raise BellmarkError(f"That would write over the input {name}. Choose another name.")
+def check_shown(problem: "MDP | BlackBox", states: list[str] | None, step: int) -> None:
+    """Refuse a `--state` or a `--step` that the problem lacks, before it is solved."""
+    check_count("step", step, 0, (problem.horizon or 1) - 1)
+    for state in states or ():
+        problem.states.index(state)

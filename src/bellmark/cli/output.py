@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Sized
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -19,6 +20,10 @@ from bellmark.views.characters import STAND_IN, printable_lines
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+    from bellmark.hindsight.result import OfflineResult
+    from bellmark.planning.evaluate import Evaluation
+    from bellmark.planning.solution import Solution, Valuation
 
 FOUND_SOMETHING = 1
 CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # Windows gives the second
@@ -48,10 +53,17 @@ def print_text(text: str) -> None:
 
 
 def print_error(message: object) -> None:
-    try:
-        print(f"Error: {printable_lines(message)}", file=sys.stderr, flush=True)
-    except OSError:
-        _discard(sys.stderr)
+    with suppress(OSError):
+        print(f"Error: {printable_lines(message)}", file=sys.stderr)
+
+
+def settle_streams() -> None:
+    """What a stream will not take is dropped, so that the exit status stays the command's."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            _discard(stream)
 
 
 def _discard(stream: TextIO) -> None:
@@ -68,8 +80,8 @@ def print_report(*parts: "RenderableType | None") -> None:
 
     from bellmark.views.text import WIDTH, as_text, sections
 
-    if (console := Console(width=WIDTH)).is_terminal:
-        console.print(sections(*parts))
+    if sys.stdout and sys.stdout.isatty():
+        Console(width=WIDTH).print(sections(*parts))
     else:
         print_text(as_text(sections(*parts)))
 
@@ -80,7 +92,7 @@ def exit_if_strict(strict: bool, findings: Sized) -> None:
         raise Exit(FOUND_SOMETHING)
 
 
-def write_rows(result: Any, out: Path | None) -> None:
+def write_rows(result: "Solution | Evaluation | OfflineResult", out: Path | None) -> None:
     """Write a result's table, if a file was asked for."""
     if out is not None:
         from bellmark.sources.table_writer import write_table
@@ -90,7 +102,7 @@ def write_rows(result: Any, out: Path | None) -> None:
         note(f"Wrote {len(rows):,} rows to {out}.")
 
 
-def backup_json(valuation: Any, states: list[str] | None, step: int) -> dict[str, Any]:
+def backup_json(valuation: "Valuation", states: list[str] | None, step: int) -> dict[str, Any]:
     """What `--state` adds to the JSON: each state's Q row, with the terms of every backup."""
     rows = {
         state: [

@@ -49,8 +49,7 @@ class Save:
             possible = names.of_a_valuation(problems[0], evaluated=command == "evaluate")
         else:
             return  # the command itself says that there is nothing to solve
-        for text in self.figures:
-            names.check_wish(text, possible, *problems[:1])
+        names.check_wishes(self.figures, possible, *problems[:1])
 
     def __call__(self, result: Viewable) -> None:
         step = self.context.params.get("step", 0)

@@ -55,7 +55,10 @@ def listen(port: int | None) -> socket.socket:
     """A socket on loopback. With no port stated, any free one stands in for the usual one."""
     wanted = USUAL_PORT if port is None else check_count("port", port, 0, 65_535)
     try:
-        return socket.create_server((LOOPBACK, wanted))
+        listener = socket.create_server((LOOPBACK, wanted))
+        # Else an answer's body waits up to 40 ms for its headers to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        return listener
     except OSError as error:
         if port is not None:
             cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror

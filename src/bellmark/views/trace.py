@@ -8,7 +8,6 @@ from rich.console import Group
 from rich.text import Text
 
 from bellmark.experiments.arithmetic import Update
-from bellmark.experiments.setup import Setup
 from bellmark.experiments.trace import Trace
 from bellmark.views.characters import printable
 from bellmark.views.text import (
@@ -62,7 +61,7 @@ def trace_text(trace: Trace) -> str:
 
 
 def trace_title(trace: Trace) -> Text:
-    setup = Setup.of(trace.plan)
+    setup = trace.setup
     title = heading(f"Seed {trace.number} of {setup.learner}")
     return Text.assemble(title, line(f": {settings_text(setup.settings)}"))
 

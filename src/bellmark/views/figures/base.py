@@ -33,7 +33,6 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS[:6]
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 SIZE, PADDING = (5.2, 3.5), 0.08  # inches
 TICKS = 7  # along an axis, at most
-MOST_CHARTS = 24  # on one sheet
 MISSING_GLYPH = "Glyph .* missing"  # Matplotlib's warning, once for each character
 
 STYLE: Any = {

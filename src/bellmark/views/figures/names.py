@@ -9,6 +9,7 @@ from bellmark.model.mdp import MDP
 from bellmark.views.figures.plane import plane
 from bellmark.views.graph import MOST_STATES
 
+MOST_ON_A_SHEET = 24
 OVER_FIELDS = ("values", "policy")
 OF_A_PREDICTION = ("curves", "values")
 OF_A_LOG = ("returns", "coverage")
@@ -48,14 +49,23 @@ class Wish(NamedTuple):
         return self._replace(held=held), check_count("step", wanted, 0, mdp.horizon - 1)
 
 
-def check_wish(text: str, names: Sequence[str], problem: object = None) -> None:
+def check_room(texts: Sequence[str]) -> None:
+    if len(texts) > MOST_ON_A_SHEET:
+        raise BellmarkError(
+            f"A sheet holds {MOST_ON_A_SHEET} figures, not {len(texts):,}. Write several files."
+        )
+
+
+def check_wishes(texts: Sequence[str], names: Sequence[str], problem: object = None) -> None:
     """Refuse a figure that is not among the `names`, or whose fields the problem lacks."""
-    wish = Wish.typed(text)
-    if isinstance(problem, MDP) and "steps" in names:
-        wish, _ = wish.at_step(problem, 0)
-    wish.check(names)
-    if isinstance(problem, MDP) and (wish.fields or wish.held):
-        plane(problem, wish.fields, wish.held)
+    check_room(texts)
+    for wish in map(Wish.typed, texts):
+        rest = (
+            wish.at_step(problem, 0)[0] if isinstance(problem, MDP) and "steps" in names else wish
+        )
+        rest.check(names)
+        if isinstance(problem, MDP) and (rest.fields or rest.held):
+            plane(problem, rest.fields, rest.held)
 
 
 def of_a_valuation(mdp: MDP, *, evaluated: bool) -> list[str]:

@@ -13,7 +13,7 @@ from bellmark.planning.solution import Valuation
 from bellmark.sources.files import FilePath, check_suffix
 from bellmark.views.figures import base
 from bellmark.views.figures.base import Chart
-from bellmark.views.figures.names import Wish
+from bellmark.views.figures.names import MOST_ON_A_SHEET, Wish, check_room
 
 
 def view_of(result: Viewable, part: str, step: object = 0) -> Any:
@@ -53,12 +53,9 @@ def plot(
 
 def save_plot(result: Viewable, path: FilePath, names: Sequence[str], step: int) -> None:
     check_suffix(path, PLOT_SUFFIXES)
-    if len(names) > base.MOST_CHARTS:
-        raise BellmarkError(
-            f"A sheet holds {base.MOST_CHARTS} figures, not {len(names):,}. Write several files."
-        )
+    check_room(names)
     chosen = [_chart(result, Wish.typed(name), step) for name in names]
-    if not (charts := chosen or usual_charts(result, step)[: base.MOST_CHARTS]):
+    if not (charts := chosen or usual_charts(result, step)[:MOST_ON_A_SHEET]):
         raise BellmarkError("This result has nothing to draw.")
     base.save(charts, path)
 

@@ -3,16 +3,14 @@
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from bellmark.experiments.commands import run_command
 from bellmark.experiments.results import ArmResult, RunResult
 from bellmark.experiments.setup import arm_names
-from bellmark.experiments.yardsticks import is_family
 from bellmark.views.advice import advice_command, advice_report
 from bellmark.views.arm import arm_figures, arm_verdict
 from bellmark.views.comparison import lead_text
 from bellmark.views.pages.markup import Command
 from bellmark.views.pages.page import Page, Replay
-from bellmark.views.pages.run_charts import best_arms, charts
+from bellmark.views.pages.run_charts import charts
 from bellmark.views.pages.scene import numbers, replay_data
 from bellmark.views.run import (
     Room,
@@ -28,7 +26,6 @@ from bellmark.views.text import counted, faint, line, number, sections
 __all__ = ["charts", "page"]
 
 MOST_COMMANDS = 8
-MOST_REPLAYS = 16  # arms
 ON_A_PAGE = Room(width=128, pairs=40)
 
 
@@ -101,33 +98,22 @@ def _across_problems(result: RunResult) -> str:
 
 
 def _commands(result: RunResult) -> str | None:
-    """A line for each arm, where the problem has a name that the command line takes."""
-    lines = [
-        run_command(arm.subject, arm.arm.plan.learner, arm.arm, arm.seeds)
-        for arm in result.arms
-        if arm.arm and len(result.arms) <= MOST_COMMANDS
-    ]
-    return "\n".join(lines) or None
+    few = len(result.arms) <= MOST_COMMANDS
+    return "\n".join(arm.command for arm in result.arms) if few else None
 
 
 def _replay(result: RunResult) -> Replay | None:
     """Seed 0 of each arm. It opens on both where there are two, and otherwise on the best."""
-    if len(result.subjects) > 1:
+    if not (traces := result.replays()):
         return None
-    named = [
-        (name, arm, arm.arm.plan)
-        for name, arm in best_arms(result.arms, MOST_REPLAYS)
-        if arm.arm and arm.arm.plan.tabular
-    ]
-    steps = [int(arm.records.figures["steps"][0]) for _, arm, _ in named]
-    if not (replay := named and replay_data([plan for *_, plan in named], 0, steps)):
-        return None
-    for trace, (name, arm, plan) in zip(replay["traces"], named, strict=True):
+    replay, names = replay_data([*traces.values()]), arm_names([arm.setup for arm in result.arms])
+    for at, trace in zip(traces, replay["traces"], strict=True):
         # In a family, the typical seed met other rewards than those on show.
-        trace |= {"arm": name, "ending": None if is_family(plan.problem) else _ending(arm)}
-    winners = [result.arms[winner.arm] for winner in result.winners]
-    best = next((at for at, (_, arm, _) in enumerate(named) if arm in winners), 0)
-    return replay | {"shown": [0, 1] if len(named) == 2 else [best]}
+        is_family = result.subject.optimal_values is None
+        trace |= {"arm": names[at], "ending": None if is_family else _ending(result.arms[at])}
+    winners = {winner.arm for winner in result.winners}
+    best = next((place for place, at in enumerate(traces) if at in winners), 0)
+    return replay | {"shown": [0, 1] if len(traces) == 2 else [best]}
 
 
 def _ending(arm: ArmResult) -> dict[str, object]:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bellmark.core.typed import as_typed
-from bellmark.experiments.results import ArmResult, RunResult
+from bellmark.experiments.results import ArmResult, RunResult, best_by_median
 from bellmark.experiments.setup import arm_names, varied_settings
 from bellmark.views.figures.base import COLOURS, SIZE, Chart, label, literal
 from bellmark.views.figures.curves import SINGLE_RUNS, curves, strips, sweep
@@ -65,7 +65,7 @@ def _of_arms(arms: Sequence[ArmResult]) -> dict[str, Chart]:
         found |= _sweeps(arms)
     ends = [
         (name, arm.records.figures["greedy_return"], shown_stat(arm, "greedy_return"))
-        for name, arm in best_arms(arms, MOST_STRIPS)
+        for name, arm in _best_arms(arms, MOST_STRIPS)
     ]
     found["spread"] = Chart(
         lambda ax: strips(ax, ends, _yardsticks(arms, "return"), "Where the seeds ended"),
@@ -99,7 +99,7 @@ def _greedy(arms: Sequence[ArmResult], title: str = "") -> Chart:
 
 
 def _curves(arms: Sequence[ArmResult], name: str, title: str, yardstick: str = "") -> partial[None]:
-    shown = best_arms(arms, len(COLOURS))
+    shown = _best_arms(arms, len(COLOURS))
     return partial(
         curves,
         series=[(label, arm.checkpoints, arm.records.curves[name]) for label, arm in shown],
@@ -206,11 +206,10 @@ def _typical_policy(arm: ArmResult, ax: Axes, /, *fields: str, **held: object) -
     grid_map(ax, arm.subject, values, meaning, chosen=chosen, marked=wrong)
 
 
-def best_arms(arms: Sequence[ArmResult], most: int) -> list[tuple[str, ArmResult]]:
+def _best_arms(arms: Sequence[ArmResult], most: int) -> list[tuple[str, ArmResult]]:
     """The arms with the highest median greedy return, named, in their own order."""
     names = arm_names([arm.setup for arm in arms])
-    medians = [-arm.greedy_return.median if arm.greedy_return else np.inf for arm in arms]
-    return [(names[at], arms[at]) for at in sorted(np.argsort(medians, kind="stable")[:most])]
+    return [(names[at], arms[at]) for at in best_by_median(arms, most)]
 
 
 def _cut(arms: Sequence[ArmResult], most: int) -> str:

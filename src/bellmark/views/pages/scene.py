@@ -7,20 +7,15 @@ import numpy as np
 
 from bellmark.core.arrays import Floats
 from bellmark.core.plain import plain
-from bellmark.experiments.setup import Setup
-from bellmark.experiments.trace import Trace, trace_within
+from bellmark.experiments.trace import Trace
 from bellmark.experiments.yardsticks import precise_solution
 from bellmark.learning.journal import CHANGES_Q
-from bellmark.learning.plan import Plan
 from bellmark.model.mdp import MDP
 from bellmark.planning.solution import Solution
 from bellmark.views.graph import MOST_STATES, transition_graph
 from bellmark.views.grid import prizes
 from bellmark.views.text import settings_text
 from bellmark.views.trace import rule_text
-
-REPLAY_PAIRS = 4_000  # states times actions
-REPLAY_STEPS, REPLAY_UPDATES = 3_000, 5_000
 
 
 def scene_data(solution: Solution) -> dict[str, Any]:
@@ -45,8 +40,8 @@ def scene_data(solution: Solution) -> dict[str, Any]:
 
 def trace_data(trace: Trace) -> dict[str, Any]:
     """Steps and updates as columns. An update's `place` is where it lands in Q, or -1."""
-    moves, entries, setup = trace.moves, trace.entries, Setup.of(trace.plan)
-    updates, goal = list(trace.described()), trace.plan.problem.goal
+    moves, entries, setup = trace.moves, trace.entries, trace.setup
+    updates, goal = list(trace.described()), trace.problem.goal
     rules = list(map(rule_text, updates))
     numbered = {rule: at for at, rule in enumerate(dict.fromkeys(rules))}
     places = entries["state"].astype(int) * trace.q.shape[1] + entries["action"]
@@ -55,7 +50,7 @@ def trace_data(trace: Trace) -> dict[str, Any]:
     return {
         "name": setup.learner,
         "settings": settings_text(setup.settings),
-        "table": "H" if trace.plan.learner.stochastic else "Q",
+        "table": "H" if trace.stochastic else "Q",
         "complete": trace.complete,
         "first_goal": int(arrivals[0]) + 1 if len(arrivals) else None,
         "first_q": numbers(trace.first_q),
@@ -71,17 +66,12 @@ def trace_data(trace: Trace) -> dict[str, Any]:
     }
 
 
-def replay_data(plans: Sequence[Plan], number: int, steps: Sequence[int]) -> dict[str, Any] | None:
-    """The first of each plan's `steps` for one seed, if their problem is a small model."""
-    mdp = plans[0].problem
-    if not isinstance(mdp, MDP) or mdp.n_states * mdp.n_actions > REPLAY_PAIRS:
-        return None
-    traces = [
-        trace_data(trace_within(plan, number, min(most, REPLAY_STEPS), REPLAY_UPDATES))
-        for plan, most in zip(plans, steps, strict=True)
-    ]
-    scene = scene_data(precise_solution(plans[0].member(number)))
-    return {"scene": scene, "traces": traces, "shown": [0]}
+def replay_data(traces: Sequence[Trace]) -> dict[str, Any]:
+    """Traces on one model, of which the first is shown."""
+    mdp = traces[0].problem
+    assert isinstance(mdp, MDP)
+    scene = scene_data(precise_solution(mdp))
+    return {"scene": scene, "traces": list(map(trace_data, traces)), "shown": [0]}
 
 
 def numbers(values: Floats) -> list[Any]:
