@@ -1,28 +1,12 @@
 """`bellmark audit` and `solve --robust`, as they are typed."""
 
-import json
-
 import pytest
 
-from bellmark.cli.main import main
 
-
-@pytest.fixture
-def call(capsys):
-    def run(text):
-        with pytest.raises(SystemExit) as stop:
-            main(text.split())
-        return stop.value.code, *capsys.readouterr()
-
-    return run
-
-
-def test_the_json_has_the_fixed_names(call):
-    status, out, _ = call(
+def test_the_json_has_the_fixed_names(command):
+    result = command(
         "audit jackpot --set cells.t.reward=8 --intended jackpot --vary slip=0.1,0.2 --json"
     )
-    result = json.loads(out, parse_constant=pytest.fail)
-    assert status == 0
     assert {tuple(each) for each in result["findings"]} == {
         ("code", "message", "evidence", "remedy")
     }
@@ -33,13 +17,13 @@ def test_the_json_has_the_fixed_names(call):
         assert each["loss"] == pytest.approx(each["best_return"] - each["stale_return"], abs=1e-9)
 
 
-def test_strict_exits_on_a_finding(call):
-    assert call("audit jackpot --strict")[0] == 0
-    assert call("audit jackpot --set cells.t.ends=false --strict")[0] == 1
+def test_strict_exits_on_a_finding(command):
+    assert "No findings" in command("audit jackpot --strict")
+    assert "reward-loop" in command("audit jackpot --set cells.t.ends=false --strict", 1)
 
 
-def test_the_report_tells_every_part_in_80_columns(call):
-    _, out, _ = call(
+def test_the_report_tells_every_part_in_80_columns(command):
+    out = command(
         "audit warehouse --intended-set block_cost=1 --vary high_share=0.9 --forbid rush "
         "--scan high_share=0.1,0.9 --radius 0.2"
     )
@@ -48,17 +32,17 @@ def test_the_report_tells_every_part_in_80_columns(call):
         assert part in out
 
 
-def test_labels_stay_text(call, tmp_path):
+def test_labels_stay_text(command, tmp_path):
     table = tmp_path / "farm.csv"
     rows = "[red]s\x1b,farm,[red]s\x1b,1,1,0\n[red]s\x1b,quit,end,1,5,1\n"
     table.write_text("state,action,next_state,probability,reward,terminated\n" + rows)
-    _, out, _ = call(f"audit {table}")
+    out = command(f"audit {table.name}")
     assert "[red]s\\x1b" in out
     assert "\x1b" not in out
 
 
-def test_solve_robust(call):
-    plain, robust = (json.loads(call(f"solve classic --json {o}")[1]) for o in ("", "--robust 0.1"))
+def test_solve_robust(command):
+    plain, robust = (command(f"solve classic --json {o}") for o in ("", "--robust 0.1"))
     assert robust["robust"] == 0.1
     assert robust["start_value"] < plain["start_value"] - 0.01
 
@@ -78,7 +62,13 @@ def test_solve_robust(call):
         ("--horizon 100000000", "limit"),
     ],
 )
-def test_bad_input_is_explained(call, options, message):
-    status, out, error = call(f"audit jackpot {options}")
-    assert (status, out) == (2, "")
-    assert message in error
+def test_bad_input_is_explained(command, options, message):
+    assert message in command(f"audit jackpot {options}", 2)
+
+
+def test_a_percentage_is_of_a_function_s_default_and_gamma_can_still_be_drawn(command, tmp_path):
+    text = "import bellmark as bm\ndef build(slip=0.1): return bm.load('spine', slip=slip)\n"
+    (tmp_path / "own.py").write_text(text)
+    report = command("audit own.py --vary slip=+50% --plot a.svg --figure gamma")
+    assert "slip=0.15 (+50%)" in report and "Gamma from" not in report
+    assert (tmp_path / "a.svg").read_text().count("<path") > 10

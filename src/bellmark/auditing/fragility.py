@@ -26,6 +26,8 @@ AVOIDABLE = 0.1  # or this much, if a robust policy would be spared half of the 
 
 @dataclass(frozen=True, kw_only=True)
 class Robustness:
+    """The optimal policy's return as stated, and at worst."""
+
     radius: float
     stated_return: float
     worst_return: float  # of the optimal policy, when each row may be off by the radius

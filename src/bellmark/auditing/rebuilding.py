@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.auditing.intended import mismatch
+from bellmark.auditing.matching import mismatch
 from bellmark.core.errors import BellmarkError, suggestion
 from bellmark.model.mdp import MDP
 from bellmark.planning.solution import check_criterion

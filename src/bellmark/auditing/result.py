@@ -101,6 +101,7 @@ class Audit(Viewable):
         return not (self.intended or self.scans or self.sensitivity or self.forbidden)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
         mdp = self.mdp
         question = {"gamma": mdp.gamma, "horizon": mdp.horizon, "defaults": sorted(mdp.defaults)}
         names = (

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,16 +72,24 @@ class Range:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scan(Range):
+    """Where in a range of one setting the best behaviour changes, and the return along it."""
+
     breakpoints: tuple[float, ...]  # ascending
     bands: tuple[tuple[float, float], ...]  # ranges with more of them, too many to locate
     costliest: tuple[Break, ...]  # ascending
     unbounded: tuple[float, ...]  # values tried at which there is no best return
     at: Floats  # a curve, through the breakpoints:
     best_return: Floats
-    stale_return: Floats  # of the policy that is optimal as stated
+    _stale_return_at: Callable[[float], float] = field(repr=False)
+
+    @functools.cached_property
+    def stale_return(self) -> Floats:
+        """The same curve, for the policy that is optimal as stated."""
+        return np.array([self._stale_return_at(at) for at in self.at])
 
     def to_dict(self) -> dict[str, Any]:
-        return plain(vars(self) | {"complete": not self.bands})
+        public = {key: value for key, value in vars(self).items() if not key.startswith("_")}
+        return plain(public | {"stale_return": self.stale_return, "complete": not self.bands})
 
 
 def gamma_scan(task: Task, plan: Plan, sketch: Scan | None = None) -> Scan:
@@ -139,7 +147,9 @@ def setting_scan(source: Source, setting: str, low: float, high: float) -> Scan:
     grid = low + (high - low) * np.array([OFF_ROUND * 1e-6, *inner, 1 - OFF_ROUND * 1e-6])
     search = _search(setting, model_at, stated, grid.tolist(), _full_effort(stated))
     scanned = Range(setting, source.stated(setting), low, high)
-    return _scan(scanned, task, best_plan(stated), search)
+    scan = _scan(scanned, task, best_plan(stated), search)
+    _ = scan.stale_return  # now, while the source is as it was
+    return scan
 
 
 def _effort(mdp: MDP) -> int:
@@ -166,7 +176,7 @@ def _search(
 
 
 def _scan(scanned: Range, task: Task, plan: Plan, search: Search) -> Scan:
-    spans = search.spans
+    spans, model_at = search.spans, search.model_at
     located = [span.low for span in spans if span.located]
     curve = sorted({*search.grid, *located}, key=lambda sample: sample.at)
     costliest = sorted(spans, key=lambda span: -span.cost)[:MOST_DESCRIBED]
@@ -180,7 +190,7 @@ def _scan(scanned: Range, task: Task, plan: Plan, search: Search) -> Scan:
         unbounded=tuple(search.unbounded),
         at=np.array([sample.at for sample in curve]),
         best_return=np.array([sample.plan.start_value for sample in curve]),
-        stale_return=np.array([return_of(search.model_at(x.at), plan.taken) for x in curve]),
+        _stale_return_at=lambda at: return_of(model_at(at), plan.taken),
     )
 
 

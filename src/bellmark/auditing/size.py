@@ -18,6 +18,8 @@ MOST_SAMPLES = 1e9
 
 @dataclass(frozen=True, kw_only=True)
 class Size:
+    """How large a problem is, and what it would take to learn it in a table."""
+
     states: int
     actions: int
     pairs: int

@@ -13,6 +13,8 @@ MOST_GAPS = 5
 
 @dataclass(frozen=True, kw_only=True)
 class Coverage:
+    """How much of a policy's occupancy the log supports."""
+
     states: int  # from which the log shows a step
     pairs: int  # that it shows
     supported_pairs: int  # that it shows at least `min_count` times

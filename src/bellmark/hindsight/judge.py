@@ -110,6 +110,8 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
+    """The two returns, their difference, and what that proves."""
+
     logged_return: Stat
     policy_return: Stat
     gain: Stat

@@ -34,6 +34,8 @@ class Clue(NamedTuple):
 
 @dataclass(frozen=True)
 class MarkovTest:
+    """Whether anything beyond the state and action helps to predict a step."""
+
     verdict: str  # "rejected", "not-rejected" or "too-little-data"
     p_value: float | None = None
     clues: tuple[Clue, ...] = ()  # those that help, strongest first

@@ -15,7 +15,8 @@ from bellmark.core.statistics import Stat
 from bellmark.core.viewable import Viewable
 from bellmark.hindsight.coverage import Coverage
 from bellmark.hindsight.departures import Departure
-from bellmark.hindsight.fit import Fit, fitted_mdp
+from bellmark.hindsight.fit import Fit
+from bellmark.hindsight.fitted_model import fitted_mdp
 from bellmark.hindsight.judge import Judgement
 from bellmark.hindsight.markov import MarkovTest
 from bellmark.model.mdp import MDP
@@ -84,6 +85,7 @@ class OfflineResult(Judgement, Viewable):
         return self._rows(count=count, probability=self.weights, occupancy=self.occupancy)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
         log = self.log
         about = {"log": log.name, "episodes": log.n_episodes, "rows": log.n_rows}
         about |= {"cut_off": log.cut_off.sum(), "actions": len(log.actions)}

@@ -96,16 +96,19 @@ def _as_table(policy: Any) -> Any:
         return policy
     if hasattr(policy, "optimal_actions") or hasattr(policy, "verdict"):
         return policy.table()
-    numbers = policy if isinstance(policy, np.ndarray) else np.asarray(policy, object)
+    try:
+        numbers = np.asarray(policy)
+    except ValueError:  # rows of different lengths
+        numbers = np.asarray(None)
     if numbers.ndim == 1:
         return {"state": np.arange(len(numbers)), "action": numbers.tolist()}
-    if numbers.ndim != 2:
+    if numbers.ndim != 2 or numbers.dtype.kind not in "biuf":
         raise BellmarkError(
             'A policy is a table or its path, a solution, "random", or where the log numbers its '
             "states and actions from 0, an array of (S,) actions or (S, A) probabilities."
         )
     state, action = np.nonzero(numbers)
-    return {"state": state, "action": action, "probability": numbers[state, action].tolist()}
+    return {"state": state, "action": action, "probability": numbers[state, action].astype(float)}
 
 
 def _states(log: Log, rows: Table) -> tuple[Labels, Indices, Indices]:

@@ -129,14 +129,21 @@ def _without_blank_next_states(table: Table) -> tuple[Table, Mask]:
         return table, blank
     cells = list(table.cells.columns)
     for own, at in zip(table.roles["state"], ats, strict=False):
-        state, arrival = cells[own], cells[at]
-        if state.dtype != arrival.dtype and is_plain(state) and is_plain(arrival):
-            state, arrival = state.cast(pl.String), arrival.cast(pl.String)
-        # pandas writes 3 as 3.0 in a column with blanks.
-        if state.dtype == pl.String and not state.str.contains(".", literal=True).any():
-            arrival = arrival.str.strip_suffix(".0")
-        cells[at] = state.zip_with(pl.Series(blank), arrival)
+        cells[at] = cells[own] if blank.all() else _filled(cells[at], cells[own], blank)
     return replace(table, cells=replace(table.cells, columns=cells)), blank
+
+
+def _filled(arrival: pl.Series, state: pl.Series, blank: Mask) -> pl.Series:
+    if state.dtype != arrival.dtype:
+        if not (is_plain(state) and is_plain(arrival)):
+            raise BellmarkError(
+                f"The state is of the type {state.dtype}, and the next one of {arrival.dtype}. "
+                "Give both as text or numbers."
+            )
+        state, arrival = state.cast(pl.String), arrival.cast(pl.String)
+    if state.dtype == pl.String and not state.str.contains(".", literal=True).any():
+        arrival = arrival.str.strip_suffix(".0")  # pandas writes 3 as 3.0 in a column with blanks
+    return state.zip_with(pl.Series(blank), arrival)
 
 
 def _gamma(table: Table, column: Floats) -> float | None:
