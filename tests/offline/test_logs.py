@@ -99,6 +99,7 @@ def test_shuffled_rows_are_put_in_order_by_step_or_time(log):
         ("2023-12", "2024-02", "2024-10"),
         ("9:30", "10:15", "13:00:05"),
         ("999", "1000", "1,000.5"),
+        ("999,5", "1000,10", "1000,9"),
     ],
 )
 def test_times_as_people_write_them(file, times):

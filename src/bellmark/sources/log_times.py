@@ -8,6 +8,7 @@ from bellmark.core.arrays import Array
 from bellmark.core.errors import BellmarkError
 from bellmark.sources.table_reader import Table
 
+_NO_NUMBER = r"\d[-/:]\d|\d\.\d\d?\.\d|[A-Za-z]{3}"
 _PARTS = r"^(?<date>.*\d{4}.*?|)[ T,]*\b(?<clock>\d\d?:\d\d.*)$|^(?<day>.*\d{4}.*)$"
 _DATES = "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%Y %m"
 _CLOCKS = "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"
@@ -19,7 +20,7 @@ def readings(table: Table) -> list[Array]:
     column = table.cells.columns[table.roles["time"][0]]
     if column.dtype.is_temporal():
         found = [column]
-    elif column.dtype == pl.String and column.head(100).str.contains(r"\d[-/:]\d|\d{4}").any():
+    elif column.dtype == pl.String and column.head(100).str.contains(_NO_NUMBER).any():
         found = _parsed(column.str.strip_chars())
     else:
         found = []
@@ -38,8 +39,6 @@ def readings(table: Table) -> list[Array]:
 
 
 def _parsed(texts: pl.Series) -> list[pl.Series]:
-    if not texts.head(100).cast(pl.Float64, strict=False).is_null().any():
-        return []
     found = []
     if texts.head(100).str.contains(r"^\d{4}-\d\d-\d\d").any():
         with suppress(pl.exceptions.PolarsError):  # it is quick, and knows time zones
