@@ -62,7 +62,7 @@ def _ending_potentials(task: Task, mdp: MDP, noise: float) -> dict[str, float]:
     state = np.append(mdp.next_state, mdp.pair_state) % count
     weight = np.append(mdp.gamma * mdp.probability, -np.ones(mdp.n_pairs))
     shaping = sparse.csr_array((weight, (owner, state)), (mdp.n_pairs, count))
-    heights = lsqr(shaping, mdp.pair_reward, atol=1e-13, btol=1e-13, iter_lim=2_000)[0]
+    heights = lsqr(shaping, mdp.pair_reward, atol=1e-13, btol=1e-13, conlim=1e12, iter_lim=2_000)[0]
     if abs(shaping @ heights - mdp.pair_reward).max() > noise:
         return {}
     endings = np.unique(mdp.next_state[mdp.terminated] % count)
