@@ -294,3 +294,10 @@ def test_a_header_of_unknown_names_is_the_row_with_most_words(tmp_path):
     (path := tmp_path / "scores.csv").write_text("mine;theirs\n33,5;2012,4\n1,5e3;2,5e3\n")
     with open_table(path, {}) as table:
         assert table.cells.header == ["mine", "theirs"]
+
+
+def test_a_number_that_spills_into_an_unnamed_column_is_refused_and_a_remark_is_not(load):
+    rows = f"{HEADER},\na,go,a,0.5,3,\na,go,b,0.5,1,{{}}\n"
+    with pytest.raises(bm.BellmarkError, match="row 3 has more cells"):
+        load(rows.format("200"), terminal="b")
+    assert value(load(rows.format("ask again"), terminal="b", gamma=1)) == pytest.approx(4)

@@ -104,14 +104,22 @@ def _text_cells(path: Path, score: Score) -> Cells:
         schema={str(column): pl.String for column in range(len(header) + 1)},
         truncate_ragged_lines=True,
     )[2:]
-    if overflow.null_count() < len(overflow) and score(header) >= 2:
-        for row in (overflow.str.strip_chars() != "").arg_true()[:1]:
-            if not (columns[0][row] or "").startswith("#"):
-                raise BellmarkError(
-                    f"row {at + 2 + row} has more cells than the header. Put quotes around any "
-                    f"label or number that has {separator!r} in it."
-                )
+    for row in _spilt(header, columns, overflow)[:1] if score(header) >= 2 else ():
+        if not (columns[0][row] or "").startswith("#"):
+            raise BellmarkError(
+                f"row {at + 2 + row} has more cells than the header. Put quotes around any "
+                f"label or number that has {separator!r} in it."
+            )
     return Cells(header, columns, at + 2, guarded=True)
+
+
+def _spilt(header: list[str], columns: list[pl.Series], overflow: pl.Series) -> pl.Series:
+    """Rows that run past the header, or that spill 1,200 into a column with no name and gaps."""
+    spilt = overflow.str.strip_chars() != ""
+    for name, left, cells in zip(header[1:], columns, columns[1:], strict=False):
+        if not name.strip() and cells.null_count():
+            spilt |= left.str.contains(r"^\s*[-+]?\d+$") & cells.str.contains(r"^\d[\d.]*\s*$")
+    return spilt.arg_true()
 
 
 def _split_at_header(path: Path, score: Score) -> tuple[list[str], str, int, bytes]:
