@@ -15,9 +15,9 @@ import pytest
 from bellmark.cli.main import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-LINK = re.compile(r"\]\((?!\w+:)([^)#]+)[^)]*\)")
+LINK = re.compile(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)")
 
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -28,6 +28,15 @@ def run_commands(text):
             with pytest.raises(SystemExit) as ended:
                 main(shlex.split(line, comments=True)[1:])
             assert ended.value.code == 0, line
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text("utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 @pages
@@ -47,5 +56,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 
 @pages
 def test_the_links_lead_somewhere(page):
-    targets = LINK.findall(BLOCK.sub("", page.read_text("utf-8")))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, heading in LINK.findall(prose(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not heading or heading in anchors(target), f"{file}#{heading}"
