@@ -16,6 +16,8 @@ from bellmark.core.arrays import Array
 from bellmark.learning.plan import Plan
 from bellmark.learning.schedules import Rate, Timed, schedule
 
+BLOCK_STEPS = 2048  # drawn for at a time, and taken between looks at progress and Ctrl-C
+
 
 class Clock(NamedTuple):
     rounds: Any  # finished before this one
@@ -29,23 +31,28 @@ def first_moments(optimiser: Any, weights: Any) -> Any:
 
 
 class Agent:
-    """Acts at random and learns nothing. Its subclasses learn."""
+    """Learns nothing, and exploits its first weights. Its subclasses learn."""
 
     unit = 1.0  # what an output of 1 stands for
 
     def __init__(self, plan: Plan, view: View) -> None:
         assert isinstance(plan.learner, Approximate)
         self.learner: Any = plan.learner
-        self.view, self.task = view, plan.task
+        self.view, self.task, self.lanes = view, plan.task, self.learner.round_shape[1]
         self.function = make_function(
             view, view.n_outputs, self.learner.settings(), self.learner.stochastic
         )
 
     def bytes_needed(self) -> int:
-        """Roughly, for one seed: the weights with their copies, and the steps that are held."""
-        settings, (steps, lanes) = self.learner.settings(), self.learner.round_shape
-        held = settings.get("replay_size", 0) * settings.get("replay", False) + 4 * steps * lanes
-        return 4 * (8 * math.prod(self.function.shape) + held * row_size(self.view))
+        """Roughly, for one seed: weights and their copies, steps, working room, and tables."""
+        settings, steps = self.learner.settings(), math.prod(self.learner.round_shape)
+        batch, epochs = settings.get("batch", 0), settings.get("epochs", 0)
+        held = settings.get("replay_size", 0) * settings.get("replay", False)
+        rows = (held + batch + 4 * max(steps, BLOCK_STEPS)) * row_size(self.view)
+        draws = 2 * max(steps, BLOCK_STEPS) * (epochs + batch / steps)
+        working = 4 * max(steps, batch) * self.function.room
+        tables = 8 * len(self.view.table) * self.view.n_outputs
+        return 4 * int(8 * math.prod(self.function.shape) + rows + draws + working + tables)
 
     def first_memory(self, random: np.random.Generator) -> Any:
         return ((self.function.first_weights(random), None),)
@@ -68,8 +75,6 @@ class Agent:
         return acting.one_of(acting.allowed(self.view, observation), draws[..., 1:])
 
     def exploit(self, policy: Any, observation: Any, draws: Any, spent: Any) -> Any:
-        if type(self) is Agent:
-            return self.explore(policy, observation, draws, spent)
         return acting.greedy(self.view, self.outputs(policy[0], observation), draws[..., 1:])
 
     def learn(self, memory: Any, rows: Any, draws: Any, clock: Clock) -> tuple[Any, Any]:
@@ -83,3 +88,7 @@ class Agent:
         if timed.geometric:
             return timed.start * (timed.end / timed.start) ** way
         return timed.start + (timed.end - timed.start) * way
+
+
+class RandomAgent(Agent):
+    exploit = Agent.explore

@@ -9,8 +9,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from bellmark.approx.agent import Agent
-from bellmark.approx.learners import DQN, PolicyLearner, SemiGradientQ, SemiGradientSarsa
+from bellmark.approx.agent import BLOCK_STEPS, RandomAgent
+from bellmark.approx.learners import (
+    DQN,
+    PolicyLearner,
+    RandomActions,
+    SemiGradientQ,
+    SemiGradientSarsa,
+)
 from bellmark.approx.ledger import Ledger
 from bellmark.approx.loop import TRIAL_LANES, CompiledLoop, Draws, Goal, Loop, Progress, uniform
 from bellmark.approx.plan import ApproximatePlan
@@ -30,9 +36,8 @@ AGENTS = (
     (SemiGradientSarsa, SarsaAgent),
     (SemiGradientQ, ValueAgent),
     (PolicyLearner, PolicyAgent),
-    (object, Agent),
+    (RandomActions, RandomAgent),
 )
-BLOCK_STEPS = 2048  # between looks at progress and Ctrl-C
 LARGEST_WEIGHT = 1e6  # what a seed that diverged is cut back to, so that it can still be scored
 NEVER = 2**31 - 1
 WEIGHTS, WORLD, TRAINING, TRIAL = range(4)  # a seed's random streams
@@ -69,7 +74,8 @@ def _loop_of(same: _Same) -> Loop:
     if (size := agent.bytes_needed()) > MOST_BYTES // 4:
         raise BellmarkError(
             f"One seed of {plan.learner.name} needs {size / 2**30:,.1f} GiB, and the limit is "
-            f"{MOST_BYTES // 2**32} GiB. Lower replay_size, rollout or the size of the function."
+            f"{MOST_BYTES // 2**32} GiB. Lower replay_size, batch, rollout, environments, or the "
+            "size of the function or of the problem."
         )
     if plan.is_compiled:
         return CompiledLoop(plan, agent)
@@ -118,8 +124,9 @@ class SeedBatch(Batch):
                 self._shown[seen[..., 0].astype(int)] = seen[..., 1:] > 0
             self._running &= not self._now.diverged
             self._between_chunks(self)
-        if self.spent == 1:
-            self._code.close(self._world)
+
+    def close(self) -> None:
+        self._code.close(self._world)
 
     @property
     def spent(self) -> float:
@@ -130,7 +137,7 @@ class SeedBatch(Batch):
         return self._ledger.tally.copy()
 
     @property
-    def diverged(self) -> bool:
+    def diverged(self) -> bool:  # type: ignore[override]
         weights = self._agent.policy(self._now.memory)[0]
         return bool(self._now.diverged) or not np.isfinite(weights).all()
 
@@ -167,10 +174,12 @@ class SeedBatch(Batch):
         ledger = Ledger(self._view, self.plan.task.gamma, quotas, None)
         world = self._code.open(self.plan, self.numbers[0], TRIAL_LANES, random)
         play = self._code.trial(self._policy(), world, random)
-        while not ledger.is_full:
-            ledger.add(next(play))
-            self._between_chunks(self)
-        self._code.close(world)
+        try:
+            while not ledger.is_full:
+                ledger.add(next(play))
+                self._between_chunks(self)
+        finally:
+            self._code.close(world)
         return ledger.tally
 
     def trained_policy(self) -> TrainedPolicy:

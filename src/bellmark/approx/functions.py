@@ -22,6 +22,7 @@ class Function:
 
     def __init__(self, view: View, outputs: int) -> None:
         self.view, self.outputs = view, outputs
+        self.room = view.n_fields + outputs  # the numbers worked out for one observation
         self._compiled = jax.jit(self.__call__)
 
     def __call__(self, weights: Any, observation: Any) -> Any:
@@ -85,7 +86,7 @@ class Tiles(Sparse):
     def __init__(self, view: View, outputs: int, bins: int, tilings: int = 1) -> None:
         super().__init__(view, outputs)
         side, odd = bins + (tilings > 1), 2 * np.arange(view.n_fields) + 1
-        self._bins = bins
+        self._bins, self.room = bins, self.room * tilings
         self._shifts = (np.outer(np.arange(tilings), odd) % tilings / tilings).astype(np.float32)
         each = min(side**view.n_fields, MOST_TILES // tilings)
         self._hashed = each < side**view.n_fields
@@ -122,7 +123,7 @@ class Network(Function):
         sizes = [view.n_fields + view.levels.shape[1], *[width] * layers, outputs]
         self._layers, self._smooth = list(itertools.pairwise(sizes)), smooth
         self._ends = np.cumsum([size for m, n in self._layers for size in (m * n, n)])
-        self.shape = (int(self._ends[-1]),)
+        self.shape, self.room = (int(self._ends[-1]),), sum(sizes)
 
     def first_weights(self, random: np.random.Generator, gain: float = 1.0) -> Array:
         gains = [math.sqrt(2)] * (len(self._layers) - 1) + [gain]

@@ -1,6 +1,7 @@
 """Gymnasium environments, stepped as a vector between compiled actions and updates."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -10,15 +11,16 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from bellmark.approx.agent import Agent
-from bellmark.approx.loop import TRIAL_LANES, Draws, Goal, Loop, Progress, compiled, uniform
+from bellmark.approx.loop import TRIAL_LANES, Draws, Goal, Loop, Progress, uniform
+from bellmark.approx.programs import Program
 from bellmark.approx.steps import Steps
 from bellmark.approx.view import finite_observations
 from bellmark.core.arrays import Array, Floats
 from bellmark.core.errors import BellmarkError
+from bellmark.learning.environments.gymnasium import SEED_BITS, close_quietly, failure
 from bellmark.learning.plan import Plan
 from bellmark.model.black_box import BlackBox
 from bellmark.model.continuous import Continuous
-from bellmark.sources.user_code import describe_failure
 
 PROBING_STEPS, PROBING_SPREADS = 2000, 4
 
@@ -47,7 +49,7 @@ class _Adapter(gymnasium.Env[Any, Any]):
         return self._seen(observation, info), reward, terminated, truncated, {}
 
     def close(self) -> None:
-        self._env.close()
+        close_quietly(self._box, self._env)
 
     def _seen(self, observation: Any, info: Any) -> Array:
         if not self._finite:
@@ -63,8 +65,8 @@ class Vector:
             makers = [partial(_Adapter, box)] * lanes
             self.envs = SyncVectorEnv(makers, copy=False, autoreset_mode=AutoresetMode.SAME_STEP)
             self.observations: Array = np.array(self.envs.reset(seed=seed)[0])
-        except Exception as error:
-            raise _failure(box, error) from error
+        except (Exception, SystemExit) as error:
+            raise failure(box, error) from error
 
     def play(self, act: Callable[[Array, int], tuple[Array, Array]], count: int) -> Array:
         """(count, environments) rows. `act` gives its actions, and the same as they are played."""
@@ -89,14 +91,9 @@ class Vector:
     def _step(self, played: Array) -> Any:
         try:
             observations, *rest = self.envs.step(played)
-        except Exception as error:
-            raise _failure(self._box, error) from error
+        except (Exception, SystemExit) as error:
+            raise failure(self._box, error) from error
         return observations.copy(), *rest
-
-
-def _failure(box: BlackBox, error: Exception) -> BellmarkError:
-    """An environment's own code may raise anything."""
-    return BellmarkError(f"{box.name}: {describe_failure(error)}")
 
 
 def observed_bounds(problem: Continuous) -> Floats:
@@ -104,8 +101,9 @@ def observed_bounds(problem: Continuous) -> Floats:
     vector = Vector(problem, 1, seed=0)
     space, fields = vector.envs.action_space, problem.bounds.shape[1]
     space.seed(0)
-    seen = vector.play(lambda *_: (np.zeros((1, 1)), space.sample()), PROBING_STEPS)[:, 0, :fields]
-    vector.envs.close()
+    with closing(vector.envs):
+        rows = vector.play(lambda *_: (np.zeros((1, 1)), space.sample()), PROBING_STEPS)
+    seen = rows[:, 0, :fields]
     return seen.mean(axis=0) + np.outer([-1, 1], PROBING_SPREADS * seen.std(axis=0))
 
 
@@ -114,13 +112,13 @@ class GymLoop(Loop):
 
     def __init__(self, plan: Plan, agent: Agent) -> None:
         super().__init__(plan, agent)
-        self._explore = compiled(partial(self._act, agent.explore))
-        self._exploit = compiled(partial(self._act, agent.exploit))
-        self._learn = compiled(self._learn_in_block, donate_argnums=0)
+        self._explore = Program(partial(self._act, agent.explore))
+        self._exploit = Program(partial(self._act, agent.exploit))
+        self._learn = Program(self._learn_in_block, donate_argnums=0)
 
     def open(self, plan: Plan, number: int, lanes: int, random: np.random.Generator) -> Vector:
         assert isinstance(self.problem, BlackBox)
-        return Vector(self.problem, lanes, int(random.integers(2**62)))
+        return Vector(self.problem, lanes, int(random.integers(2**SEED_BITS)))
 
     def close(self, world: Vector) -> None:
         world.envs.close()

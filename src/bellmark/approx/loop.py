@@ -10,6 +10,7 @@ import numpy as np
 
 from bellmark.approx.agent import Agent, Clock
 from bellmark.approx.dynamics import Tables, dynamics_of
+from bellmark.approx.programs import Program
 from bellmark.approx.steps import Steps, row_size
 from bellmark.core.arrays import Array
 from bellmark.learning.plan import Plan
@@ -17,10 +18,6 @@ from bellmark.model.mdp import MDP
 
 TRIAL_LANES, TRIAL_STEPS = 10, 100  # greedy episodes run side by side, so many steps at a time
 MOST_UNROLLED = 4
-# Operations this small lose by being shared among threads. The seeds have the cores.
-OPTIONS = {"xla_cpu_multi_thread_eigen": False, "xla_cpu_parallel_codegen_split_count": 1}
-
-compiled = partial(jax.jit, compiler_options=OPTIONS)
 
 
 class Progress(NamedTuple):
@@ -99,15 +96,15 @@ class CompiledLoop(Loop):
         self.draws_a_step += dynamics.start_draws + dynamics.step_draws
         shared = isinstance(problem, MDP) and not problem.reward_spread
         self._tables = jax.device_put(Tables.of(plan.member(0))) if shared else None
-        self._train = compiled(self._rounds, donate_argnums=0)
-        self._try = compiled(partial(self._play, agent.exploit))
-        self._start = compiled(lambda tables, draws: jax.vmap(self._dynamics(tables).start)(draws))
+        self._train = Program(self._rounds, donate_argnums=0)
+        self._try = Program(partial(self._play, agent.exploit))
+        self._starts = {lanes: Program(self._start) for lanes in (agent.lanes, TRIAL_LANES)}
 
     def open(self, plan: Plan, number: int, lanes: int, random: np.random.Generator) -> World:
         tables = self._tables
         if tables is None and isinstance(self.problem, MDP):
             tables = jax.device_put(Tables.of(plan.member(number)))
-        states = self._start(tables, uniform(random, lanes, self._start_draws))
+        states = self._starts[lanes](tables, uniform(random, lanes, self._start_draws))
         return World(tables, (states, np.zeros(lanes, np.int32)))
 
     def train(self, now: Progress, world: Any, draws: Draws, goal: Goal) -> tuple[Any, Any, Array]:
@@ -121,6 +118,9 @@ class CompiledLoop(Loop):
             lanes, rows = self._try(policy, world, draws, np.float32(1))
             world = world._replace(lanes=lanes)
             yield np.asarray(rows)
+
+    def _start(self, tables: Tables | None, draws: Any) -> Any:
+        return jax.vmap(self._dynamics(tables).start)(draws)
 
     def _dynamics(self, tables: Tables | None) -> Any:
         return dynamics_of(self.problem, tables)

@@ -46,6 +46,12 @@ class ApproximatePlan(Plan):
     def is_compiled(self) -> bool:
         return isinstance(self.problem, MDP) or getattr(self.problem, "dynamics", None) is not None
 
+    @property
+    def bytes_learned(self) -> int:
+        from bellmark.approx.batch import loop_of
+
+        return 2 * super().bytes_learned + 4 * math.prod(loop_of(self).agent.function.shape)
+
     def seed(self, recorder: object) -> NoReturn:
         raise BellmarkError(NO_TRACE.format(self.learner.name))
 

@@ -104,7 +104,7 @@ class TrainedPolicy:
     def _fits_together(self) -> bool:
         view = self.view
         try:
-            Approximate(**{name: self.settings.get(name) for name in FUNCTION_SETTINGS})
+            Approximate.from_settings({name: self.settings.get(name) for name in FUNCTION_SETTINGS})
             shapes = (
                 self.weights.shape,
                 self.log_spread.shape,
