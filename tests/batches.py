@@ -1,9 +1,20 @@
 """Training as `run` does it, for tests that look at more than the final table."""
 
 import numpy as np
+from small_models import model
 
 from bellmark.learning.plan import plan_training
 from bellmark.learning.workers import run_batches
+
+# The safe ending pays 1. The better route is longer and chancy, and `far` forbids `left`.
+FORK = model(
+    """
+    near left END 1 1
+    near right far 0.8 0; near right near 0.2 0
+    far right END 0.5 2; far right END 0.5 4
+    """,
+    gamma=0.9,
+)
 
 
 def finished_batches(problem, learner, *, seeds=11, threads=1, pauses=(), **options):

@@ -7,6 +7,8 @@ from batches import agrees
 
 import bellmark as bm
 
+CLOSED = []
+
 
 class Hall(gymnasium.Env):
     """Action 6 moves on and action 5 back, which the first room forbids. The third room ends it."""
@@ -19,8 +21,14 @@ class Hall(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
+        np.random.RandomState(seed)  # takes no seed of over 32 bits
         self.room = 0
         return self.seen()
+
+    def close(self):
+        CLOSED.append(self.moves)
+        if self.fault == "close" and self.moves > 20:
+            raise OSError("the door sticks")
 
     def seen(self):
         back = self.moves > 20 if self.fault == "mask" else self.room > 0
@@ -30,8 +38,8 @@ class Hall(gymnasium.Env):
     def step(self, action):
         assert self.fault or action == 6 or self.room > 0, "a masked action was taken"
         self.moves += 1
-        if self.fault == "raise" and self.moves > 20:
-            raise ZeroDivisionError("the pump broke")
+        if isinstance(self.fault, BaseException) and self.moves > 20:
+            raise self.fault
         self.room = max(self.room + (1 if action == 6 else -1), 0)
         observation, info = self.seen()
         reward = np.nan if self.fault == "nan" and self.moves > 20 else -1
@@ -60,11 +68,39 @@ def test_a_deadline_terminates():
 
 @pytest.mark.parametrize(
     ("fault", "words"),
-    [("raise", "the pump broke"), ("nan", "not a finite"), ("outside", "109"), ("mask", "differs")],
+    [
+        (ZeroDivisionError("the pump broke"), "the pump broke"),
+        (SystemExit(3), "SystemExit"),
+        ("nan", "not a finite"),
+        ("outside", "109"),
+        ("mask", "differs"),
+    ],
 )
 def test_a_faulty_environment_is_named(fault, words):
     with pytest.raises(bm.BellmarkError, match=words):
         bm.train(bm.from_gymnasium(Hall(fault)), steps=200, seeds=2)
+
+
+def test_ctrl_c_within_a_step_stays_ctrl_c():
+    with pytest.raises(KeyboardInterrupt):
+        bm.train(bm.from_gymnasium(Hall(KeyboardInterrupt())), steps=200, seeds=1)
+
+
+def test_each_environment_is_closed_and_a_failure_to_close_loses_nothing(caplog):
+    box = bm.from_gymnasium(Hall("close"))
+    CLOSED.clear()
+    assert bm.train(box, steps=200, seeds=3).q.any()
+    assert CLOSED == [200] * 3 and "the door sticks" in caplog.text
+
+
+def test_a_cut_off_may_come_with_a_mask_that_allows_nothing():
+    class Blanking(gymnasium.wrappers.TimeLimit):
+        def step(self, action):
+            *outcome, truncated, info = super().step(action)
+            return *outcome, truncated, {"action_mask": info["action_mask"] * (not truncated)}
+
+    box = bm.from_gymnasium(Blanking(Hall(), 3), gamma=1)
+    assert bm.train(box, bm.QLearning(alpha=1), steps=300, seeds=1).q[0, 0, 1] == -2
 
 
 def test_blackjack_is_reproducible_and_learns_to_stick_on_21():

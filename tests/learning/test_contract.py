@@ -2,23 +2,13 @@
 
 import numpy as np
 import pytest
-from batches import finished_batch, finished_batches
+from batches import FORK, finished_batch, finished_batches
 from small_models import model
 
 import bellmark as bm
 from bellmark.learning.registry import LEARNERS
 
 pytestmark = pytest.mark.parametrize("name", LEARNERS)
-
-# The safe ending pays 1. The better route is longer and chancy, and `far` forbids `left`.
-FORK = model(
-    """
-    near left END 1 1
-    near right far 0.8 0; near right near 0.2 0
-    far right END 0.5 2; far right END 0.5 4
-    """,
-    gamma=0.9,
-)
 
 
 def learned_values(batch):

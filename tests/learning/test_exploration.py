@@ -1,11 +1,15 @@
 """Each rule chooses with the frequencies that it states."""
 
+import numba
 import numpy as np
 import pytest
 from batches import agrees, finished_batch
 from small_models import model
 
 import bellmark as bm
+from bellmark.learning.rows import softmax
+
+weigh = numba.njit(lambda row, temperature, weights: softmax(row, temperature, weights))
 
 
 def arms(rewards):
@@ -21,7 +25,7 @@ def check_frequencies(rewards, expected, **settings):
     assert late.behaviour()[0] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("count", [2, 3, 4, 5, 6, 7, 8, 9, 20])
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 6, 7, 8, 9, 20, 70])
 def test_epsilon_greedy_splits_ties_evenly_for_any_number_of_actions(count):
     rewards = np.isin(np.arange(count), [0, count - 1]) * 1
     check_frequencies(rewards, 0.2 / count + 0.4 * rewards, epsilon=0.2)
@@ -37,6 +41,17 @@ def test_a_tie_rule_does_not_bias_the_exploring_moves(ties, expected):
 def test_softmax_follows_the_exponential_of_the_values():
     weights = np.exp(np.array([1, 0, 2, -1]) / 2)
     check_frequencies([1, 0, 2, -1], weights / weights.sum(), exploration="softmax:2")
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 6, 8, 13, 70])
+def test_softmax_weights_are_exponentials_to_twelve_digits(count):
+    random, weights = np.random.default_rng(count), np.empty(count)
+    for spread in 1e-9, 1, 600:
+        row = random.uniform(-spread, spread, count)
+        row[1::5] = -np.inf
+        total = weigh(row, 2.0, weights)
+        assert weights == pytest.approx(np.exp((row - row.max()) / 2), rel=1e-12, abs=0)
+        assert total == pytest.approx(weights.sum())
 
 
 def test_the_first_pull_is_even():
@@ -80,4 +95,6 @@ def test_optimism_is_the_default_only_where_it_has_time_to_wear_off():
     assert initial_q("jackpot") == 10
     assert initial_q("jackpot", steps=1000) == 0
     assert initial_q("jackpot", bm.QLearning(epsilon=0.1)) == 0
-    assert initial_q("classic") == 0
+    assert initial_q("classic") == pytest.approx(0.96)
+    assert initial_q("classic", steps=10_000) == 0
+    assert initial_q("gambler") == 0  # undiscounted, a step that costs nothing wears nothing off

@@ -171,3 +171,12 @@ def test_the_defaults_come_near_the_optimum_of_generated_maps(slip, step_reward)
     cells = {"X": {"reward": -10, "ends": True}, "G": {"reward": 10, "ends": True, "goal": True}}
     mdp = bm.from_grid(generated_map(12, 5), cells=cells, slip=slip, step_reward=step_reward)
     assert bm.run(mdp, seeds=20).arms[0].near_optimal_share.mean >= 0.9
+
+
+@pytest.mark.parametrize("pit", [{"ends": True}, {"restart": True}], ids=str)
+def test_the_defaults_get_past_costly_pits_on_a_large_slippery_map(pit):
+    cells = {"X": {"reward": -100} | pit, "G": {"reward": 10}}
+    mdp = bm.from_grid(generated_map(24, 101), cells=cells, slip=0.2, gamma=1)
+    result = bm.run(mdp, seeds=8, checkpoints=1)
+    returns = result.per_seed()["return_within_max_steps"]
+    assert returns.median() > 1.1 * bm.solve(mdp).start_value

@@ -84,6 +84,26 @@ class LosesFractions(bm.ValueLearner):
         self.total += step.reward
 
 
+class AsksBeyondTheTable(bm.Exploration):
+    def choose(self, learner, state):
+        return learner.greedy(state + 10**9)
+
+
+class Raises(bm.Learner):
+    def update(self, step):
+        raise ValueError("too hot")
+
+
+def preparing(change, inherits=True):
+    class Careless(bm.ValueLearner):
+        def prepare(self, task):
+            if inherits:
+                super().prepare(task)
+            vars(self).update(change(task))
+
+    return Careless
+
+
 @pytest.mark.parametrize(
     ("kind", "words"),
     [
@@ -91,6 +111,13 @@ class LosesFractions(bm.ValueLearner):
         (RunsOffTheTable, "outside one of its tables"),
         (Misspells, r"test_own_rules.py\", line \d+.*gama"),
         (LosesFractions, "start it as 0.0"),
+        (lambda: bm.QLearning(exploration=AsksBeyondTheTable()), "AsksBeyondTheTable read or"),
+        (Raises, "Raises: ValueError: too hot"),
+        (preparing(lambda task: {}, inherits=False), r"must begin with super\(\)"),
+        (preparing(lambda task: {"q": np.zeros((1, 1))}), "replaced its q"),
+        (preparing(lambda task: {"size": task.n_sates}), r"n_sates.*line \d+ of test_own_rules"),
+        (preparing(lambda task: {"own": task.table(-1)}), "size must be"),
+        (preparing(lambda task: {"own": task.table(10**12)}), "One seed of Careless"),
     ],
 )
 def test_a_faulty_rule_gets_a_message_and_no_crash(kind, words):
@@ -118,6 +145,8 @@ def test_a_faulty_rule_gets_a_message_and_no_crash(kind, words):
         ("sarsa", {"replay": 3}, "sarsa has no setting 'replay'"),
         ("n-step-sarsa", {"n": 0}, "n must be a whole number"),
         ("sarsa-lambda", {"lambda": 2}, "lambda must be"),
+        ("sarsa-lambda", {"features": "tiles"}, "sarsa (bellmark.SemiGradientSarsa)"),
+        ("q-learning", {"transitions": []}, "no rows"),
         ("qlearning", {}, "Did you mean 'q-learning'?"),
     ],
 )
@@ -141,8 +170,6 @@ def test_a_bad_budget_is_explained(options, words):
         bm.train(PAIR, **options)
 
 
-def test_work_past_the_memory_limit_is_refused():
-    with pytest.raises(bm.BellmarkError, match="fewer seeds"):
-        bm.train(bm.load("garnet", states=1000), seeds=10**6)
-    with pytest.raises(bm.BellmarkError, match="Lower max_steps"):
-        bm.train(bm.load("jackpot", max_steps=10**9), "monte-carlo", episodes=1)
+def test_a_table_given_features_names_the_class_that_takes_them():
+    with pytest.raises(bm.BellmarkError, match="SemiGradientSarsa"):
+        bm.Sarsa(features="tiles")

@@ -71,6 +71,19 @@ def test_n_step_sarsa_waits_n_steps_and_finishes_at_the_end():
     assert np.array_equal(after(bm.NStepSarsa, "on on on", n=2)[:3, ON], (8 + targets) / 2)
 
 
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 7, 11, 12, 50])
+def test_n_step_targets_are_the_plain_sums(n):
+    moves = [ON, BACK, BACK, ON, ON, BACK, ON, BACK, ON, ON, ON]
+    states = [0, 1, 0, 0, 1, 2, 0, 1, 0, 1, 2]
+    rewards = [2**state if move == ON else -1 for state, move in zip(states, moves, strict=True)]
+    q, pairs = np.full((3, 2), 8.0), list(zip(states, moves, strict=True))
+    for time, pair in [*enumerate(pairs)] * 2:
+        ahead = q[pairs[time + n]] if time + n < len(pairs) else 0
+        q[pair] += (bm.discounted([*rewards[time : time + n], ahead], 0.5).total - q[pair]) / 2
+    script = " ".join(["on", "back"][move] for move in moves * 2)
+    assert after(bm.NStepSarsa, script, n=n)[:3] == pytest.approx(q, abs=1e-12)
+
+
 def test_monte_carlo_counts_the_first_or_every_visit():
     moves = "on back on on on"  # the returns after the two visits to (a, on) are 1.25 and 3
     assert after(bm.MonteCarlo, moves, alpha="visits")[0, ON] == 1.25
@@ -126,6 +139,26 @@ def test_a_learned_model_keeps_every_outcome_and_not_only_the_last():
     dyna = bm.train(coin, bm.DynaQ(alpha=0.001, planning=50), steps=400, seeds=100).q[:, 0, 0]
     assert agrees(dyna, 1)
     assert dyna.std() < 0.2
+
+
+def test_sweeping_leaves_the_optimal_values_of_the_model_that_it_counted():
+    mdp = bm.load("garnet", states=6, actions=2, gamma=0.8)
+    batch = finished_batch(mdp, bm.PrioritizedSweeping(planning=999, threshold=1e-9), steps=600)
+    seen = batch._memory["learner", "model", "outcomes"][0]
+    counts = np.zeros((6, 2, 6))
+    np.add.at(counts, (seen["state"], seen["action"], seen["next_state"]), seen["count"])
+    chances, q = counts / counts.sum(axis=2, keepdims=True), batch.q()[0]
+    assert q == pytest.approx(mdp.pair_reward.reshape(6, 2) + 0.8 * chances @ q.max(1), abs=1e-8)
+
+
+def test_values_that_run_away_are_flagged(caplog):
+    loop = model("s left s 1 1; s right s 1 2", gamma=1, max_steps=10**4)
+    learners = [
+        bm.SarsaLambda(alpha=alpha, lambda_=1, traces="accumulating") for alpha in (1, 1e-9)
+    ]
+    wild, tame = (bm.train(loop, learner, steps=10**4, seeds=2) for learner in learners)
+    assert wild.diverged.all() and not tame.diverged.any()
+    assert "2 diverged" in repr(wild) and "2 of 2 seeds diverged" in caplog.text
 
 
 def test_r_max_trusts_a_pair_only_once_it_is_known():

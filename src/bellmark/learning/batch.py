@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -9,21 +10,21 @@ import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Mask
 from bellmark.core.compiled import kernel
-from bellmark.core.errors import BellmarkError
 from bellmark.learning.budget import Budget
 from bellmark.learning.engine.part import Memory
 from bellmark.learning.environments.gymnasium import Connection, EnvironmentFailedError
 from bellmark.learning.learner import TIES, Learner
-from bellmark.learning.loop import Seed, compiled_loop
+from bellmark.learning.loop import Seed
+from bellmark.learning.own_rules import blaming_own_rules
 from bellmark.learning.plan import Plan
 from bellmark.learning.randomness import Stream, stream_keys
 from bellmark.learning.recorders import TOTALS, GoalLedger
 from bellmark.learning.task import Task
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
-from bellmark.sources.user_code import describe_failure
 
 TALLY = np.dtype([("steps", "i8"), ("episodes", "i8"), *TOTALS.descr])
+RUNAWAY = 1e15  # times the largest reward, which beside such a value is lost in rounding
 CHUNK_SECONDS = 0.05  # how long the loop runs before progress and Ctrl-C are attended to
 
 
@@ -37,7 +38,8 @@ class Batch:
     ) -> None:
         self.plan, self.numbers = plan, numbers
         self._seed, self._between_chunks = seed, between_chunks
-        self._loop, self._memory = compiled_loop(seed), Memory(seed, numbers)
+        with blaming_own_rules(plan.learner):
+            self._loop, self._memory = seed.loop, Memory(seed, numbers)
         self._running = np.ones(len(numbers), bool)
         self._rounds = 16
         self._connection = None
@@ -60,6 +62,19 @@ class Batch:
     def stop(self, which: Mask) -> None:
         """Freeze some seeds where they are."""
         self._running &= ~which
+
+    def close(self) -> None:
+        """Close any environments. What was learned can still be read."""
+        if self._connection is not None:
+            self._connection.close()
+
+    @property
+    def diverged(self) -> Mask:
+        """(seeds,) whose values have run away. A black box's -inf may be a masked action."""
+        whole = isinstance(self.plan.problem, MDP) and not self.plan.task.predicts
+        values = self._of_pairs(self.q()) if whole else self.values()
+        limit = RUNAWAY * max(self.plan.task.reward_scale, 1.0)
+        return ~((values.min(axis=1) > -limit) & (values.max(axis=1) < limit))
 
     @property
     def spent(self) -> float:
@@ -116,23 +131,20 @@ class Batch:
             recorded=None,
         )
         seed = plan.seed(GoalLedger(task, problem.goal))
-        trial = Batch(plan, seed, self.numbers, lambda _: self._between_chunks(self))
-        trial.q()[...] = self.q()
-        trial.advance(episodes)
+        with closing(
+            Batch(plan, seed, self.numbers, lambda _: self._between_chunks(self))
+        ) as trial:
+            trial.q()[...] = self.q()
+            trial.advance(episodes)
         return trial.tally
 
     def _run_chunk(self, pending: Array, until: int) -> int:
-        try:
-            return self._loop(int(pending[0]), pending, until, self._rounds)
-        except EnvironmentFailedError:
-            assert self._connection is not None
-            cause = self._connection.error
-            raise BellmarkError(f"{self.plan.problem.name}: {describe_failure(cause)}") from cause
-        except IndexError:
-            raise BellmarkError(
-                f"{self.plan.learner.name} read or wrote outside one of its tables. Check its "
-                "indices against the shapes that `prepare` gives."
-            ) from None
+        with blaming_own_rules(self.plan.learner):
+            try:
+                return self._loop(int(pending[0]), pending, until, self._rounds)
+            except EnvironmentFailedError:
+                assert self._connection is not None
+                self._connection.raise_its_error()
 
     def _learner(self, *path: str) -> Any:
         return self._memory["learner", *path]

@@ -29,9 +29,13 @@ def choose_budget(
         return Budget("steps", check_count("steps", steps, 1, MOST))
     if isinstance(problem, BlackBox):
         return Budget("steps", BLACK_BOX_STEPS, is_default=True)
-    return Budget("steps", default_steps(problem.n_pairs) // step_cost, is_default=True)
+    return Budget("steps", default_steps(problem) // step_cost, is_default=True)
 
 
-def default_steps(n_pairs: int) -> int:
-    """15,000 steps a pair up to 4 million; then 1,000 a pair up to 40 million."""
-    return min(15_000 * n_pairs, max(4_000_000, min(1_000 * n_pairs, 40_000_000)))
+def default_steps(mdp: MDP) -> int:
+    """15,000 steps a pair up to 4 million; then 1,000 a pair up to 40 million.
+
+    Undiscounted, it is 4,000 a pair: every value must take in the whole way to an ending.
+    """
+    each = 1_000 if mdp.gamma < 1 else 4_000
+    return min(15_000 * mdp.n_pairs, max(4_000_000, min(each * mdp.n_pairs, 40_000_000)))

@@ -10,11 +10,11 @@ import numpy as np
 from bellmark.core.arrays import Floats
 from bellmark.core.errors import BellmarkError
 from bellmark.learning.engine.intrinsics import select
+from bellmark.learning.engine.vectors import largest
 from bellmark.learning.learner import Learner
 from bellmark.learning.rows import (
     ANY_ALLOWED,
     LAST_DRAW,
-    largest,
     mean_allowed,
     pick,
     sample,
@@ -86,7 +86,7 @@ class Softmax(Exploration):
 
     def prepare(self, task: Task) -> None:
         self.heat = schedule(self.temperature, task, per_action=False)
-        self.chances = task.action_row()
+        self.weights = task.action_row()
 
     def behaviour(self, memory: Callable[..., Any], q: Floats, greedy: Floats) -> Floats:
         from scipy import special
@@ -94,16 +94,15 @@ class Softmax(Exploration):
         return special.softmax(q / self.heat.current(partial(memory, "heat"))[..., None], axis=-1)
 
     def choose(self, learner: Learner, state: int) -> int:
-        softmax(learner.q[state], self.heat.visit(state, 0), self.chances)
-        return sample(self.chances, learner.rng.uniform())
+        total = softmax(learner.q[state], self.heat.visit(state, 0), self.weights)
+        return sample(self.weights, total * learner.rng.uniform())
 
     def expected(self, learner: Learner, state: int) -> float:
-        softmax(learner.q[state], self.heat.peek(state, 0), self.chances)
-        total = 0.0
-        for action in range(len(self.chances)):
+        total, weighted = softmax(learner.q[state], self.heat.peek(state, 0), self.weights), 0.0
+        for action in range(len(self.weights)):
             if learner.allows(state, action):
-                total += self.chances[action] * learner.q[state, action]
-        return total
+                weighted += self.weights[action] * learner.q[state, action]
+        return weighted / total
 
     def pace(self, spent: float) -> None:
         self.heat.pace(spent)

@@ -7,10 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bellmark.core.arrays import Floats
+from bellmark.core.errors import BellmarkError
 from bellmark.learning.engine.part import Switch, record
+from bellmark.learning.engine.vectors import largest
 from bellmark.learning.journal import Journal
 from bellmark.learning.randomness import Random, Stream
-from bellmark.learning.rows import ANY_ALLOWED, DRAW_BITS, LAST_DRAW, largest, pick
+from bellmark.learning.rows import ANY_ALLOWED, DRAW_BITS, LAST_DRAW, pick
 from bellmark.learning.settings import Configurable, one_of, setting
 from bellmark.learning.task import Step, Task
 
@@ -26,6 +28,15 @@ class Learner(Configurable):
     predicts: ClassVar[bool] = False  # it estimates a given policy's values, and does not act
 
     ties: str = setting("random", one_of(*TIES))
+
+    def __new__(cls, *unnamed: Any, **settings: Any) -> Self:
+        if "features" in settings.keys() - cls.options():
+            from bellmark.learning.registry import takers_of_features
+
+            raise BellmarkError(
+                f"{cls.__name__} keeps a table. These take features: {takers_of_features()}."
+            )
+        return super().__new__(cls, *unnamed, **settings)
 
     def defaults(self, task: Task) -> dict[str, Any]:
         """Values for the settings that were left as None."""

@@ -5,6 +5,7 @@ overlaps their waits for memory.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from bellmark.core.compiled import inline
 from bellmark.core.errors import BellmarkError
 from bellmark.core.prefetch import prefetch
 from bellmark.learning.budget import Budget
-from bellmark.learning.engine.native import is_built_in, part_at, specialise, type_of
+from bellmark.learning.engine.native import part_at, specialise, type_of
 from bellmark.learning.engine.part import Part, Switch, record
 from bellmark.learning.learner import Learner
 from bellmark.learning.task import STEP
@@ -42,6 +43,11 @@ class Seed(Part):
         self.pause_episode = NEVER
         self.started = False
         self.is_large = Switch(learner.q.nbytes > CACHED_BYTES)
+
+    @cached_property
+    def loop(self) -> Callable[[int, Indices, int, int], int]:
+        """`advance`, compiled for this kind of run. Every other method is compiled into it."""
+        return specialise(advance, type_of(self), types.intp[::1], types.int64, types.int64)
 
     def choose(self) -> None:
         self.step.action = self.learner.choose(self.step.state)
@@ -113,8 +119,7 @@ class CheckedSeed(Seed):
 
 
 def make_seed(environment: Any, learner: Learner, *rest: Any) -> Seed:
-    trusted = all(map(is_built_in, type_of(learner).owners))
-    return (Seed if trusted else CheckedSeed)(environment, learner, *rest)
+    return (Seed if type_of(learner).is_built_in else CheckedSeed)(environment, learner, *rest)
 
 
 @inline
@@ -152,7 +157,3 @@ def advance(like: Seed, pending: Indices, until: int, rounds: int) -> int:
         if lanes:
             rounds -= _play(like, pending, lanes, unattended)
     return count
-
-
-def compiled_loop(seed: Seed) -> Callable[[int, Indices, int, int], int]:
-    return specialise(advance, type_of(seed), types.intp[::1], types.int64, types.int64)

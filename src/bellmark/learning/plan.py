@@ -15,6 +15,7 @@ from bellmark.learning.environments.model import sampler
 from bellmark.learning.environments.recorded import Recorded, read_steps
 from bellmark.learning.learner import Learner
 from bellmark.learning.loop import Seed, make_seed
+from bellmark.learning.own_rules import blaming_own_rules, check_prepared
 from bellmark.learning.randomness import Stream, stream_keys
 from bellmark.learning.recorders import Recorder
 from bellmark.learning.registry import make_learner, make_predictor
@@ -38,6 +39,11 @@ class Plan:
 
     tabular: ClassVar[bool] = True
 
+    @property
+    def bytes_learned(self) -> int:
+        """What one seed leaves behind."""
+        return 8 * self.task.n_states * self.task.n_actions
+
     def member(self, number: int) -> MDP:
         """The problem of one seed, which in a family has rewards of its own."""
         mdp = self.problem
@@ -55,8 +61,10 @@ class Plan:
         environment = self._environment
         if self.policy is not None:
             environment = Following(environment, self.policy, self.task)
-        learner = self.learner.prepared(self.task)
-        return make_seed(environment, learner, recorder, self.budget, self.problem.max_steps)
+        with blaming_own_rules(self.learner):
+            learner = self.learner.prepared(self.task)
+            check_prepared(learner, self.task)
+            return make_seed(environment, learner, recorder, self.budget, self.problem.max_steps)
 
     @cached_property
     def _environment(self) -> Any:
@@ -108,7 +116,8 @@ def plan_training(
         budget = replace(budget, amount=len(recorded)) if budget.is_default else budget
     most_steps = budget.amount if budget.unit == "steps" else None
     task = Task(problem, check_count("seed", seed, 0, 2**64), most_steps, learner.predicts)
-    complete = learner.with_defaults(task)
+    with blaming_own_rules(learner):
+        complete = learner.with_defaults(task)
     defaults = frozenset(complete.settings().keys() - learner.settings().keys())
     return Plan(problem, complete, budget, task, defaults, policy, recorded)
 
@@ -132,5 +141,5 @@ def _check_table(problem: MDP | BlackBox) -> None:
     if (entries := problem.n_states * problem.n_actions) > MOST_TABLE_ENTRIES:
         raise BellmarkError(
             f"A table of states by actions would have {entries:,} entries, and the limit is "
-            f"{MOST_TABLE_ENTRIES:,}. Use fewer states or actions, or --learner dqn."
+            f"{MOST_TABLE_ENTRIES:,}. Use fewer states or actions."
         )

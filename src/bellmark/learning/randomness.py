@@ -57,6 +57,8 @@ class Random(Part):
 
     def gamma(self, shape: float) -> float:
         """A gamma number with `shape` of 1 or more, by Marsaglia and Tsang's method."""
+        if not 1.0 <= shape < math.inf:  # no draw would ever be accepted
+            return math.nan
         centre = shape - 1.0 / 3.0
         while True:
             normal = self.normal()

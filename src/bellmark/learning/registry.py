@@ -6,7 +6,6 @@ import pkgutil
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from bellmark.core.errors import BellmarkError
 from bellmark.learning import rules
 from bellmark.learning.learner import Learner
 from bellmark.learning.settings import find_class
@@ -40,10 +39,14 @@ def learner_class(name: str, settings: Collection[str]) -> type[Learner]:
     counterpart = WITH_FEATURES.get(kind.name)
     if counterpart and (counterpart.options().keys() - kind.options().keys()) & {*settings}:
         return counterpart
-    if "features" in settings:
-        takers = ", ".join(WITH_FEATURES | NETWORK_LEARNERS)
-        raise BellmarkError(f"{kind.name} keeps a table. These take features: {takers}.")
     return kind
+
+
+def takers_of_features() -> str:
+    from bellmark.approx.learners import NETWORK_LEARNERS, WITH_FEATURES
+
+    takers = WITH_FEATURES | NETWORK_LEARNERS
+    return ", ".join(f"{name} (bellmark.{kind.__name__})" for name, kind in takers.items())
 
 
 def make_predictor(name: str, settings: Mapping[str, Any] | None = None) -> Learner:

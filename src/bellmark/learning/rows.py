@@ -1,32 +1,23 @@
 """Operations on one state's row of action values, in which a forbidden action is -inf."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from bellmark.core.arrays import Floats
 from bellmark.core.compiled import inline
-from bellmark.learning.engine.intrinsics import bits_at_least, count_bits, narrow_largest, select
+from bellmark.learning.engine.intrinsics import count_bits, select
 from bellmark.learning.engine.native import NARROW
+from bellmark.learning.engine.vectors import bits_at_least, exponentials, largest
 
 ANY_ALLOWED = -np.finfo(np.float64).max  # a floor that only forbidden actions fall below
 DRAW_BITS = np.uint64(32)
 LAST_DRAW = np.uint64(2**32 - 1)
 
+_ONE = np.uint64(1)
 _NTH_SET_BIT = np.argsort(
     ~np.arange(2**NARROW)[:, None] >> np.arange(NARROW) & 1, axis=1, kind="stable"
 ).astype(np.uint8)
-
-
-@inline
-def largest(row: Floats) -> float:
-    if len(row) <= NARROW:
-        return narrow_largest(row)
-    best = row[0]
-    for action in range(1, len(row)):
-        best = best if best > row[action] else row[action]
-    return best
 
 
 @inline
@@ -54,30 +45,32 @@ def pick(row: Floats, floor: float, draw: Any) -> Any:
     count = np.uint64(0)
     for action in range(len(row)):
         count += np.uint64(row[action] >= floor)
-    skip = np.int64(draw * count >> DRAW_BITS)
-    for action in range(len(row)):
-        skip -= row[action] >= floor
-        if skip < 0:
-            return np.uint32(action)
+    skip = draw * count >> DRAW_BITS
+    for first in range(0, len(row), 64):
+        candidates = bits_at_least(row[first : first + 64], floor)
+        if skip < count_bits(candidates):
+            for _ in range(skip):
+                candidates &= candidates - _ONE
+            return np.uint32(first + np.int64(count_bits(~candidates & candidates - _ONE)))
+        skip -= count_bits(candidates)
     return np.uint32(0)
 
 
 @inline
-def softmax(row: Floats, temperature: float, chances: Floats) -> None:
-    """Fill `chances` in proportion to exp(row / temperature)."""
-    best, total = largest(row), 0.0
+def softmax(row: Floats, temperature: float, weights: Floats) -> float:
+    """Fill `weights` in proportion to exp(row / temperature), and return their total."""
+    exponentials(row, largest(row), 1.0 / temperature, weights)
+    total = 0.0
     for action in range(len(row)):
-        chances[action] = math.exp((row[action] - best) / temperature)
-        total += chances[action]
-    for action in range(len(row)):
-        chances[action] /= total
+        total += weights[action]
+    return total
 
 
 @inline
-def sample(chances: Floats, uniform: float) -> Any:
-    """The action at `uniform` along the cumulative chances; never one of chance 0."""
-    chosen = 0
-    for action in range(len(chances)):
-        chosen = select((uniform >= 0.0) & (chances[action] > 0.0), action, chosen)
-        uniform -= chances[action]
+def sample(weights: Floats, place: float) -> Any:
+    """The action at `place` along the cumulative weights; never one of weight 0."""
+    chosen, before = 0, 0.0
+    for action in range(len(weights)):
+        chosen = select((before <= place) & (weights[action] > 0.0), action, chosen)
+        before += weights[action]
     return np.uint32(chosen)

@@ -20,15 +20,8 @@ class Timed(Part):
     """Moves from `start` to `end` over the first `span` of the budget, then stays there."""
 
     def __init__(self, start: float, end: float, span: float, geometric: bool) -> None:
-        self.now, self.start, self.end, self.span, self.geometric = (
-            start,
-            start,
-            end,
-            span,
-            geometric,
-        )
-
-        self.threshold = np.uint64(min(start, 1.0) * ALL_BITS)
+        self.start, self.end, self.span, self.geometric = start, end, span, geometric
+        self.pace(0.0)
 
     def pace(self, spent: float) -> None:
         way = min(spent / self.span, 1.0)

@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 
 from bellmark.core.arrays import Mask
 from bellmark.core.compiled import inline
-from bellmark.core.errors import BellmarkError
-from bellmark.learning.engine.part import Table
+from bellmark.core.errors import BellmarkError, check_count
+from bellmark.learning.engine.part import Row, Table
 from bellmark.model.black_box import BlackBox
 from bellmark.model.labels import Labels
 from bellmark.model.mdp import MDP
@@ -66,11 +66,13 @@ class Task:
         """Whether every step ends its episode."""
         return isinstance(self._problem, MDP) and bool(self._problem.terminated.all())
 
-    @property
-    def pays_only_at_the_end(self) -> bool:
-        """Whether it is known that no step but an episode's last has a positive reward."""
+    @cached_property
+    def least_cost(self) -> float:
+        """The least that a step costs, unless it ends its episode; -inf where that is unknown."""
         mdp = self._problem
-        return isinstance(mdp, MDP) and not ((mdp.rewards > 0) & ~mdp.terminated).any()
+        if not isinstance(mdp, MDP):
+            return -np.inf
+        return -float(mdp.rewards.max(where=~mdp.terminated, initial=-np.inf))
 
     @property
     def terminal(self) -> Mask:
@@ -125,7 +127,7 @@ class Task:
 
     def table(self, *shape: int, fill: Any = None, dtype: DTypeLike = np.float64) -> Any:
         """An array for each seed. `fill` is a value, or a function of the seed's number."""
-        return Table(shape, fill, dtype)
+        return Table(tuple(check_count("A table's size", size, 0) for size in shape), fill, dtype)
 
     def pair_table(self, fill: Any = None, dtype: DTypeLike = np.float64) -> Any:
         """An (S, A) array for each seed."""
@@ -133,16 +135,16 @@ class Task:
 
     def action_row(self) -> Any:
         """An (A,) array for each seed, as room to work in."""
-        return Table((self.n_actions,))
+        return Row((self.n_actions,))
 
-    def action_values(self, initial: float = 0.0) -> Any:
+    def action_values(self, initial: Any = 0.0) -> Any:
         """An (S, A) array for each seed: -inf where forbidden, and 0 in terminal states."""
-        fill = np.full((self.n_states, self.n_actions), initial)
+        shape = self.n_states, self.n_actions
+        fill = np.broadcast_to(np.asarray(initial, float), shape)
         if isinstance(self._problem, MDP):
-            if not self.predicts:
-                fill[~self._allowed] = -np.inf
+            fill = np.where(self.predicts or self._allowed, fill, -np.inf)
             fill[self._problem.terminal] = 0.0
-        return Table(fill.shape, fill if fill.any() else None, masked=True)
+        return Table(shape, fill if fill.any() else None, masked=True)
 
     @cached_property
     def _allowed(self) -> Mask:

@@ -17,13 +17,8 @@ class Trail(Part):
     def keep(self, time: int, step: Step) -> None:
         self.steps[time & self.wrap] = step
 
-    def return_from(self, first: int, end: int, tail: float) -> float:
-        """The discounted rewards of times `first` to `end` - 1, and then the value `tail`."""
-        for time in range(end - 1, first - 1, -1):
-            tail = self.at(time).reward + self.gamma * tail
-        return tail
-
     def turn_rewards_into_returns(self, first: int, end: int, tail: float) -> None:
+        """Of times `first` to `end` - 1, with the value `tail` after them."""
         for time in range(end - 1, first - 1, -1):
-            tail = self.return_from(time, time + 1, tail)
-            self.at(time).reward = tail
+            step = self.at(time)
+            tail = step.reward = step.reward + self.gamma * tail

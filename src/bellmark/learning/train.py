@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bellmark.core.arrays import Floats, Indices
+from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.core.errors import BellmarkError, check_count
 from bellmark.core.plain import plain
+from bellmark.core.progress import note
 from bellmark.learning.budget import Budget
 from bellmark.learning.learner import Learner
 from bellmark.learning.plan import plan_training
@@ -23,18 +24,21 @@ MOST_SEEDS = 1_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Training:
+    """What each seed learned, as `train` returns it. Nothing in it has been scored."""
+
     learner: Learner  # with its defaults filled in
     budget: Budget
     q: Floats  # (seeds, S, A), or (seeds, horizon, S, A); -inf where forbidden
     steps: Indices  # (seeds,)
     episodes: Indices  # (seeds,) those that finished
+    diverged: Mask  # (seeds,) whose values ran away, and mean nothing
     # Of a learner with features, for each seed. On a continuous problem, `q` has no states.
     policies: tuple["TrainedPolicy", ...] = ()
-    diverged: tuple[bool, ...] = ()  # such a seed stopped early
 
     def __repr__(self) -> str:
         budget = f"{self.budget.amount:,} {self.budget.unit}"
-        return f"<Training of {self.learner.name}: {len(self.q):,} seeds, {budget} each>"
+        failed = f"; {self.diverged.sum():,} diverged" if self.diverged.any() else ""
+        return f"<Training of {self.learner.name}: {len(self.q):,} seeds, {budget} each{failed}>"
 
     @property
     def policy(self) -> Indices:
@@ -44,12 +48,9 @@ class Training:
         return self.q.argmax(axis=-1)
 
     def to_dict(self) -> dict[str, Any]:
-        learner: dict[str, Any] = {
-            "learner": self.learner.name,
-            "settings": self.learner.settings(),
-        }
-        learner |= {"diverged": self.diverged} if self.diverged else {}
-        return plain(learner | {"steps": self.steps, "episodes": self.episodes, "q": self.q})
+        learner = {"learner": self.learner.name, "settings": self.learner.settings()}
+        names = "steps", "episodes", "diverged", "q"
+        return plain(learner | {name: getattr(self, name) for name in names})
 
 
 def train(
@@ -68,25 +69,27 @@ def train(
     """
     plan = plan_training(problem, learner, episodes=episodes, steps=steps, seed=seed)
     seeds = check_count("seeds", seeds, 1, MOST_SEEDS)
-    shape = (seeds, plan.task.n_states, plan.task.n_actions)
-    if (size := 8 * int(np.prod(shape))) > MOST_BYTES:
+    if (size := seeds * plan.bytes_learned) > MOST_BYTES:
         raise BellmarkError(
-            f"The tables of {seeds:,} seeds take {size / 2**30:,.1f} GiB, and the limit is "
+            f"What {seeds:,} seeds learn takes {size / 2**30:,.1f} GiB, and the limit is "
             f"{MOST_BYTES // 2**30} GiB. Use fewer seeds, or bellmark.run, which keeps no tables."
         )
-    q: Floats = np.empty(shape)
-
-    functions: dict[int, tuple[TrainedPolicy, bool]] = {}
+    q: Floats = np.empty((seeds, plan.task.n_states, plan.task.n_actions))
 
     def job(batch: Any) -> Any:
         batch.advance(plan.budget.amount)
         q[batch.numbers.start : batch.numbers.stop] = batch.q()
-        if not plan.tabular:
-            functions[batch.numbers.start] = batch.trained_policy(), batch.diverged
-        return batch.tally
+        return batch.tally, batch.diverged, None if plan.tabular else batch.trained_policy()
 
-    tally = np.concatenate(run_batches(plan, range(seeds), job, threads=threads))
+    tallies, flags, policies = zip(
+        *run_batches(plan, range(seeds), job, threads=threads), strict=True
+    )
+    tally, diverged = np.concatenate(tallies), np.hstack(flags)
+    if diverged.any():
+        note(f"{diverged.sum():,} of {seeds:,} seeds diverged. Lower alpha.")
     if problem.horizon is not None:
         q = q.reshape(seeds, problem.horizon, problem.n_states, -1)
-    learned: Any = zip(*(functions[number] for number in sorted(functions)), strict=True)
-    return Training(plan.learner, plan.budget, q, tally["steps"], tally["episodes"], *learned)
+    spent = tally["steps"], tally["episodes"]
+    return Training(
+        plan.learner, plan.budget, q, *spent, diverged, () if plan.tabular else policies
+    )

@@ -14,7 +14,9 @@ from bellmark.learning.schedules import Rate, rate, schedule
 from bellmark.learning.settings import number, setting
 from bellmark.learning.task import Step, Task
 
-OPTIMISM_UPDATES = 900  # for each pair
+# The updates for each pair in which optimism wears off.
+DISCOUNTED_UPDATES = 900
+UPDATES_A_COST = 15  # undiscounted: for each step's cost that the optimistic value amounts to
 
 
 def initial_value(name: str, value: Any) -> float | str:
@@ -25,6 +27,7 @@ class ExploringLearner(Learner):
     """Keeps a table of action values, and acts by an exploration rule."""
 
     default_epsilon: ClassVar[str] = "linear:1:0.1"
+    undiscounted_epsilon: ClassVar[str] = "linear:1:0.05:0.2"
 
     epsilon: Rate | None = setting(None, rate(0, 1))
     exploration: Exploration | str | None = setting(None, make_exploration)
@@ -39,19 +42,23 @@ class ExploringLearner(Learner):
             )
 
     def defaults(self, task: Task) -> dict[str, Any]:
+        """A distant prize is found by following hopeful values. Random moves seldom get so far."""
         if self.exploration is not None or self.epsilon is not None:
             return {"initial_q": 0.0}
-        if self.suits_optimism(task):
-            return {"epsilon": f"{self.default_epsilon}:0.2", "initial_q": task.optimistic_value}
-        return {"epsilon": self.default_epsilon, "initial_q": 0.0}
+        epsilon, initial_q = self.default_epsilon, 0.0
+        if task.least_cost >= 0 and not task.is_bandit:  # only an ending pays
+            if self.suits_optimism(task):
+                epsilon, initial_q = f"{epsilon}:0.2", task.optimistic_value
+            if task.gamma == 1:  # 0 is hopeful already, and the way to an ending may be long
+                epsilon = self.undiscounted_epsilon
+        return {"epsilon": epsilon, "initial_q": initial_q}
 
     def suits_optimism(self, task: Task) -> bool:
-        """Optimism finds a distant prize, but takes many updates to wear off.
-
-        Undiscounted, it never does: a loop that pays nothing keeps its value for ever.
-        """
-        ample = (task.most_steps or 0) * self.step_cost() >= OPTIMISM_UPDATES * task.n_pairs
-        return ample and task.gamma < 1 and task.pays_only_at_the_end and not task.is_bandit
+        """Whether it has time to wear off: by the discount, or else by the cost of a step."""
+        updates = (task.most_steps or 0) * self.step_cost() / task.n_pairs
+        if task.gamma < 1:
+            return updates >= DISCOUNTED_UPDATES
+        return updates * task.least_cost >= UPDATES_A_COST * task.optimistic_value
 
     def with_defaults(self, task: Task) -> Self:
         learner = super().with_defaults(task)
@@ -105,7 +112,8 @@ class ValueLearner(ExploringLearner):
 class LookaheadLearner(ValueLearner):
     """Chooses its next action before it learns from a step, as SARSA does."""
 
-    default_epsilon = "linear:1:0"  # its values are those of the exploring policy
+    # Its values are those of the exploring policy.
+    default_epsilon, undiscounted_epsilon = "linear:1:0", "exponential:1:0.001"
 
     def prepare(self, task: Task) -> None:
         super().prepare(task)

@@ -1,5 +1,6 @@
 """One seed in the ordinary loop, with every step and every update written down."""
 
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,4 +109,5 @@ class _Steps(Batch):
 def watch(plan: Plan, number: int, most_steps: int, most_updates: int) -> Watched:
     """The seed `number`, until its budget or either limit is reached."""
     seed = WatchedSeed(plan.seed(Recorder()), most_steps, most_updates)
-    return _Steps(plan, seed, range(number, number + 1)).watch(most_steps, most_updates)
+    with closing(_Steps(plan, seed, range(number, number + 1))) as steps:
+        return steps.watch(most_steps, most_updates)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +13,8 @@ from bellmark.core.progress import progress
 from bellmark.core.threads import cores
 from bellmark.learning.batch import Batch
 from bellmark.learning.engine.part import bytes_per_seed
-from bellmark.learning.loop import LANES, Seed, compiled_loop
+from bellmark.learning.loop import LANES, Seed
+from bellmark.learning.own_rules import blaming_own_rules
 from bellmark.learning.plan import Plan
 from bellmark.learning.recorders import Ledger, Recorder
 from bellmark.model.black_box import BlackBox
@@ -59,7 +60,8 @@ def run_batches(
         spent[batch.numbers] = batch.spent
 
     def work(first: int) -> Result:
-        return job(start(numbers[first : first + size], between_chunks))
+        with closing(start(numbers[first : first + size], between_chunks)) as batch:
+            return job(batch)
 
     pool = ThreadPoolExecutor(threads, thread_name_prefix="bellmark")
     try:
@@ -82,7 +84,8 @@ def _table_batching(plan: Plan, numbers: range, threads: int, values: Floats | N
     if isinstance(plan.problem, BlackBox):
         threads = 1  # its steps hold the interpreter's lock, for which threads would only fight
     size, threads = _batch_size(plan, seed, len(numbers), threads)
-    compiled_loop(seed)  # here, where Ctrl-C can interrupt the compiler
+    with blaming_own_rules(plan.learner):
+        _ = seed.loop  # compiled here, where Ctrl-C can interrupt the compiler
     return Batching(partial(Batch, plan, seed), size, threads)
 
 

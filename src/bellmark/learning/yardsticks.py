@@ -1,12 +1,9 @@
-"""Policies that learn nothing, for measuring what has no model."""
+"""A policy that learns nothing, for measuring what has no model."""
 
 from bellmark.learning.learner import Learner
 
 
 class RandomPolicy(Learner):
-    """Takes each allowed action with the same chance."""
+    """Its values stay 0, so all allowed actions tie, and each has the same chance."""
 
     name = "random"
-
-    def choose(self, state: int) -> int:
-        return self.random_action(state)

@@ -22,10 +22,11 @@ from numba.core.typing import templates
 
 from bellmark.core.compiled import OPTIONS, Compiled, cached, source_digest
 from bellmark.core.errors import BellmarkError
-from bellmark.learning.engine.part import Part, Switch, Table, attributes, dtype_of
+from bellmark.learning.engine.part import Part, Row, Switch, Table, attributes, dtype_of
 
 NARROW = 8  # rows of up to this many entries have their width compiled in, and fit in vectors
 _COMPILING = threading.Lock()
+_numba_type = functools.cache(numba.from_dtype)
 
 
 class Field(NamedTuple):
@@ -41,6 +42,7 @@ class PartType(types.Type):
         self.fields = {field.name: field for field in fields}
         nested = [field.type.owners for field in fields if isinstance(field.type, PartType)]
         self.owners: frozenset[type] = frozenset(owner.__mro__[:-1]).union(*nested)
+        self.is_built_in = all(map(is_built_in, self.owners))
         # A notebook may define a class again under the same name.
         identity = owner.__module__ if is_built_in(owner) else id(owner)
         digest = hashlib.sha256(f"{identity}{fields}".encode()).hexdigest()
@@ -64,11 +66,11 @@ def _field(name: str, offset: int, value: Any) -> Field:
         return Field(name, offset, types.boolean, value.on)
     if isinstance(value, Table | np.ndarray):
         own = isinstance(value, Table)
-        item = numba.from_dtype(np.dtype(value.dtype))
-        narrow = len(value.shape) > 1 and value.shape[-1] <= NARROW
+        item = _numba_type(np.dtype(value.dtype))
+        narrow = (len(value.shape) > 1 or isinstance(value, Row)) and value.shape[-1] <= NARROW
         array = types.Array(item, len(value.shape), "C", readonly=not own)
         return Field(name, offset, array, value.shape[-1] if narrow else None)
-    return Field(name, offset, numba.from_dtype(dtype_of(value)))
+    return Field(name, offset, _numba_type(dtype_of(value)))
 
 
 def specialise(function: Compiled, part: PartType, *others: Any) -> Compiled:
@@ -79,7 +81,7 @@ def specialise(function: Compiled, part: PartType, *others: Any) -> Compiled:
 
 @functools.cache
 def _specialised(function: Compiled, part: PartType, others: tuple[Any, ...]) -> Compiled:
-    if all(map(is_built_in, part.owners)):
+    if part.is_built_in:
         modules = sorted({function.__module__, *(owner.__module__ for owner in part.owners)})
         sources = part.name + "".join(map(source_digest, modules))
         dispatcher: Any = cached(function, hashlib.sha256(sources.encode()).hexdigest())
@@ -141,32 +143,37 @@ class _Attributes(templates.AttributeTemplate):
 
 @functools.cache
 def _method(function: Callable[..., Any]) -> type:
-    """How to type and lower a call of one method. A user's own has its indices checked."""
-    dispatcher = numba.njit(
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        boundscheck=not is_built_in(function),
-        **OPTIONS,
-    )(function)
+    """How to type and lower a call of one method."""
 
     class Method(templates.AbstractTemplate):
         key = (PartType, function)
 
         def generic(self, arguments: Any, keywords: Any) -> Any:
-            callee = types.Dispatcher(dispatcher)
+            callee = _callee(function, (self.this, *arguments, *keywords.values()))
             signature = callee.get_call_type(self.context, (self.this, *arguments), keywords)
             if not is_built_in(function):
-                _refuse_lost_fractions(dispatcher.overloads[signature.args].type_annotation)
+                _refuse_lost_fractions(callee.dispatcher.overloads[signature.args].type_annotation)
             return signature.as_method()
 
     @extending.lower_builtin(Method.key, PartType, types.VarArg(types.Any))
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        call = context.get_function(types.Dispatcher(dispatcher), signature)
+        call = context.get_function(_callee(function, signature.args), signature)
         context.add_linking_libs(getattr(call, "libs", ()))
         return call(builder, arguments)
 
     return Method
+
+
+def _callee(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """Indices are checked wherever a user's rule takes part, since they may come from it."""
+    trusted = all(each.is_built_in for each in arguments if isinstance(each, PartType))
+    return types.Dispatcher(_inlined(function, trusted))
+
+
+@functools.cache
+def _inlined(function: Callable[..., Any], trusted: bool) -> Any:
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(forceinline=True, boundscheck=not trusted, **wrappers, **OPTIONS)(function)
 
 
 def _refuse_lost_fractions(typed: Any) -> None:

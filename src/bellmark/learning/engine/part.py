@@ -45,6 +45,10 @@ class Table:
         return tables
 
 
+class Row(Table):
+    """An entry for each action."""
+
+
 @dataclass(frozen=True)
 class PerSeed:
     """A number that starts at another value for each seed."""

@@ -2,26 +2,42 @@
 
 import ctypes
 from collections.abc import Callable, Generator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from bellmark.core.arrays import Array
 from bellmark.core.errors import BellmarkError
+from bellmark.core.progress import note
 from bellmark.learning.engine.intrinsics import call_back
 from bellmark.learning.engine.part import Memory
 from bellmark.learning.environments.environment import Environment
 from bellmark.learning.task import Step
 from bellmark.model.black_box import BlackBox
+from bellmark.sources.user_code import describe_failure
 
 # The loop sends an action, or RESET. The answer is a state, shifted left past two flags.
 RESET, FAILED = -1, -1
 TERMINATED, TRUNCATED, FLAG_BITS = 1, 2, 2
+SEED_BITS = 30  # an environment may hand its seed to np.random.seed, or to C as an int
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
 class EnvironmentFailedError(Exception):
-    """Unwinds the compiled loop. The error that caused it waits in `Connection.error`."""
+    """Unwinds the compiled loop. The error that caused it waits in the `Connection`."""
+
+
+def failure(box: BlackBox, error: BaseException) -> BellmarkError:
+    """An environment's own code may raise anything."""
+    return BellmarkError(f"{box.name}: {describe_failure(error)}")
+
+
+def close_quietly(box: BlackBox, env: Any) -> None:
+    """A failure to close costs no result."""
+    try:
+        env.close()
+    except Exception as error:
+        note(f"{box.name} did not close: {describe_failure(error)}")
 
 
 class Remote(Environment):
@@ -52,26 +68,39 @@ class Connection:
     """The Python end: an environment for each seed, whose masks go into that seed's tables."""
 
     def __init__(self, box: BlackBox, memory: Memory, path: tuple[str, ...], keys: Array) -> None:
-        self.error = Exception()
-        self._box, self._tables = box, memory.masked_tables
-        self._callbacks = []
-        for lane, key in enumerate(keys):
-            reward = memory[*path, "reward"][lane : lane + 1].data
-            server = self._serve(lane, int(key), reward)
+        self._error: BaseException = Exception()
+        self._box, rewards = box, memory[*path, "reward"]
+        # A predictor's table has no column for each action.
+        self._tables = [each for each in memory.masked_tables if each.shape[-1] == box.n_actions]
+        self._servers = [
+            self._serve(lane, int(key) >> (64 - SEED_BITS), rewards[lane : lane + 1].data)
+            for lane, key in enumerate(keys)
+        ]
+        for server in self._servers:
             next(server)
-            self._callbacks.append(_CALLBACK(server.send))
+        self._callbacks = [_CALLBACK(server.send) for server in self._servers]
         memory[*path, "address"][:] = [
             ctypes.cast(callback, ctypes.c_void_p).value for callback in self._callbacks
         ]
 
+    def raise_its_error(self) -> NoReturn:
+        if isinstance(self._error, KeyboardInterrupt):
+            raise self._error from None
+        raise failure(self._box, self._error) from self._error
+
+    def close(self) -> None:
+        for server in self._servers:
+            server.close()
+
     def _serve(self, lane: int, seed: int | None, reward: Any) -> Generator[int, int, None]:
         """A generator, because resuming one is the cheapest way to enter Python."""
-        env = self._box.make()
-        step, first_action, state_number = env.step, self._box.first_action, self._box.state_number
+        env, first_action, state_number = None, self._box.first_action, self._box.state_number
         apply_mask = self._mask_writer(lane)
         numbers: dict[Any, int] = {}
         try:
             request = yield 0
+            env = self._box.make()
+            step = env.step
             while True:
                 if request == RESET:
                     (observation, info), seed = env.reset(seed=seed), None
@@ -91,21 +120,22 @@ class Connection:
                     request = yield state << FLAG_BITS | TERMINATED
                     continue
                 if "action_mask" in info:
-                    apply_mask(state, info["action_mask"])
+                    apply_mask(state, info["action_mask"], truncated)
                 request = yield state << FLAG_BITS | (TRUNCATED if truncated else 0)
-        except Exception as error:
-            self.error = error
+        except (Exception, SystemExit, KeyboardInterrupt) as error:  # ctypes would swallow them
+            self._error = error
             yield FAILED
         finally:
-            env.close()
+            if env is not None:
+                close_quietly(self._box, env)
 
-    def _mask_writer(self, lane: int) -> Callable[[int, Any], None]:
+    def _mask_writer(self, lane: int) -> Callable[[int, Any, bool], None]:
         box, tables = self._box, self._tables
         seen: dict[int, bytes] = {}
 
-        def apply(state: int, mask: Any) -> None:
-            mask = np.asarray(mask)
-            if seen.get(state) == mask.tobytes():
+        def apply(state: int, mask: Any, truncated: bool) -> None:
+            mask = np.asarray(mask, bool)
+            if seen.get(state) == mask.tobytes() or (truncated and not mask.any()):
                 return
             where = f"state {box.states.text(state)!r}"
             if state in seen:
@@ -114,9 +144,12 @@ class Connection:
                     "mask into the observation."
                 )
             if mask.shape != (box.n_actions,) or not mask.any():
-                raise BellmarkError(f"{where}: the action mask {mask} must allow some action.")
+                raise BellmarkError(
+                    f"{where}: the action mask {mask.astype(int)} must have a flag for each of "
+                    f"the {box.n_actions:,} actions, and allow one."
+                )
             seen[state] = mask.tobytes()
             for table in tables:
-                table[lane, state][..., mask == 0] = -np.inf
+                table[lane, state][..., ~mask] = -np.inf
 
         return apply

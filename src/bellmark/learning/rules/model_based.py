@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
+from bellmark.learning.engine.vectors import largest
 from bellmark.learning.experience import Experience
 from bellmark.learning.journal import PLANNED
 from bellmark.learning.pair_queue import PairQueue
-from bellmark.learning.rows import largest
 from bellmark.learning.rules.one_step import QLearning
 from bellmark.learning.settings import count, fixed, number, setting
 from bellmark.learning.task import Step, Task
@@ -53,33 +53,42 @@ class PrioritizedSweeping(ExploringLearner):
     def prepare(self, task: Task) -> None:
         super().prepare(task)
         self.model, self.queue = Experience(task), PairQueue(task)
-        self.least_change = self.threshold or 0.0
+        self.least_change, self.least_tries = self.threshold or 0.0, 1
+        self.owed = task.pair_table()  # what a backup would add to each value
 
     def update(self, step: Step) -> None:
         self.absorb(step)
 
     def absorb(self, step: Step) -> None:
         self.model.add(step)
-        self.reconsider(step.state, step.action)
+        if self.model.tries[step.state, step.action] >= self.least_tries:
+            target = self.model.backup(self, step.state, step.action)
+            self.owe(step.state, step.action, target - self.q[step.state, step.action])
         for _ in range(self.planning):
             if not self.queue.size:
                 break
             state, action = self.queue.pop()
-            before = self.best(state)
-            self.assign(state, action, self.target(state, action), PLANNED, (0.0, 0.0, 0.0))
-            number = self.model.entering[state]
-            while number and self.best(state) != before:
-                outcome = self.model.outcomes[number]
-                self.reconsider(outcome.state, outcome.action)
-                number = outcome.fellow
+            before, target = self.best(state), self.model.backup(self, state, action)
+            self.assign(state, action, target, PLANNED, (0.0, 0.0, 0.0))
+            self.owed[state, action] = 0.0
+            if self.best(state) != before:
+                self.pass_back(state, self.gamma * (self.best(state) - before))
 
-    def reconsider(self, state: int, action: int) -> None:
-        change = abs(self.target(state, action) - self.q[state, action])
-        if change > self.least_change:
-            self.queue.push(state, action, change)
+    def pass_back(self, state: int, change: float) -> None:
+        """Each pair that leads to `state` is owed its share of the change, with no backup yet."""
+        number = self.model.entering[state]
+        while number:
+            outcome = self.model.outcomes[number]
+            tries = self.model.tries[outcome.state, outcome.action]
+            if tries >= self.least_tries:
+                owed = self.owed[outcome.state, outcome.action] + change * outcome.count / tries
+                self.owe(outcome.state, outcome.action, owed)
+            number = outcome.fellow
 
-    def target(self, state: int, action: int) -> float:
-        return self.model.backup(self, state, action)
+    def owe(self, state: int, action: int, amount: float) -> None:
+        self.owed[state, action] = amount
+        if abs(amount) > self.least_change:
+            self.queue.push(state, action, abs(amount))
 
 
 class RMax(PrioritizedSweeping):
@@ -97,10 +106,9 @@ class RMax(PrioritizedSweeping):
     def step_cost(self) -> int:
         return 40
 
-    def target(self, state: int, action: int) -> float:
-        if self.model.tries[state, action] < self.known:
-            return self.q[state, action]
-        return self.model.backup(self, state, action)
+    def prepare(self, task: Task) -> None:
+        super().prepare(task)
+        self.least_tries = self.known
 
 
 class PosteriorSampling(PrioritizedSweeping):

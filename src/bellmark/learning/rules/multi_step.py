@@ -9,32 +9,48 @@ from bellmark.learning.value_learner import LookaheadLearner
 
 
 class NStepSarsa(LookaheadLearner):
-    """Moves Q toward the next n rewards plus the value of the action that follows them."""
+    """Moves Q toward the next n rewards plus the value of the action that follows them.
+
+    A step costs the same for any n. Every n steps, the trail's rewards become returns up to that
+    `turn`. A target is one of those, and then what has come `since`.
+    """
 
     name = "n-step-sarsa"
     default_alpha = "exponential:0.2:0.001"
 
-    n: int = setting(4, count(1, 10**9))
+    n: int = setting(4, count(1, 10**6))
 
     def prepare(self, task: Task) -> None:
         super().prepare(task)
         self.trail, self.tail = Trail(task, self.n), 0.0
+        self.discounts = task.gamma ** np.arange(self.n + 1.0)
+        self.turn, self.since = 0, 0.0
 
     def update(self, step: Step) -> None:
         now = self.clock.age
         self.trail.keep(now - 1, step)
         self.tail = self.look_ahead(step)
+        self.since += self.discounts[now - 1 - self.turn] * step.reward
+        if now - self.turn == self.n:
+            self.trail.turn_rewards_into_returns(self.turn, now, 0.0)
+            self.turn, self.since = now, 0.0
         if now >= self.n:
-            oldest = self.trail.at(now - self.n)
-            target = self.trail.return_from(now - self.n, now, self.tail)
-            self.move_toward(oldest.state, oldest.action, target)
+            self.learn_across_the_turn(now - self.n)
 
     def end_episode(self, last: Step) -> None:
-        first, end = max(self.clock.age - self.n + 1, 0), self.clock.age
-        self.trail.turn_rewards_into_returns(first, end, self.tail)
-        for time in range(first, end):
+        end = self.clock.age
+        for time in range(end - self.n + 1 if self.turn else 0, self.turn):
+            self.learn_across_the_turn(time)
+        self.trail.turn_rewards_into_returns(self.turn, end, self.tail)
+        for time in range(self.turn, end):
             step = self.trail.at(time)
             self.move_toward(step.state, step.action, step.reward)
+        self.turn, self.since = 0, 0.0
+
+    def learn_across_the_turn(self, time: int) -> None:
+        step, discounts, turn = self.trail.at(time), self.discounts, self.turn
+        beyond = self.since + discounts[self.clock.age - turn] * self.tail
+        self.move_toward(step.state, step.action, step.reward + discounts[turn - time] * beyond)
 
 
 class MonteCarlo(LookaheadLearner):

@@ -73,6 +73,7 @@ class ExpectedSarsa(OffPolicyLearner):
 
     name = "expected-sarsa"
     default_epsilon = LookaheadLearner.default_epsilon
+    undiscounted_epsilon = LookaheadLearner.undiscounted_epsilon
 
     def learn(self, step: Step) -> None:
         future = 0.0 if step.terminated else self.explorer.expected(self, step.next_state)

@@ -40,11 +40,14 @@ class PolicyGradient(Learner):
         self.step_size = schedule(self.alpha, task, per_action=False)
         self.critic_step_size = schedule(self.critic_alpha, task, per_action=False)
         self.value = task.table(task.n_states, fill=self.initial_value)
-        self.chances = task.action_row()
+        self.weights, self.total = task.action_row(), 1.0
 
     def choose(self, state: int) -> int:
-        softmax(self.q[state], 1.0, self.chances)
-        return sample(self.chances, self.rng.uniform())
+        self.weigh(state)
+        return sample(self.weights, self.total * self.rng.uniform())
+
+    def weigh(self, state: int) -> None:
+        self.total = softmax(self.q[state], 1.0, self.weights)
 
     def pace(self, spent: float) -> None:
         self.step_size.pace(spent)
@@ -61,12 +64,14 @@ class PolicyGradient(Learner):
         return target - old
 
     def ascend(self, step: Step, signal: float) -> None:
-        """Add alpha * signal * the gradient of ln pi(action | state); `chances` must hold pi."""
-        state, alpha = step.state, self.step_size.visit(step.state, 0)
-        for action in range(len(self.q[state])):
-            slope = (action == step.action) - self.chances[action]
-            value = self.q[state, action] + alpha * signal * slope
-            self.assign(state, action, value, GRADIENT, (alpha, signal, slope))
+        """Add alpha * signal * the gradient of ln pi(action | state), once for each `weigh`."""
+        state, weights, share = step.state, self.weights, 1.0 / self.total
+        row, alpha = self.q[state], self.step_size.visit(state, 0)
+        weights[step.action] -= self.total  # a test for it in the loop would become a branch
+        for action in range(len(row)):
+            old, slope = row[action], -weights[action] * share
+            new = row[action] = old + alpha * signal * slope
+            self.journal.note(GRADIENT, state, action, old, new, (alpha, signal, slope))
 
 
 class Reinforce(PolicyGradient):
@@ -86,13 +91,13 @@ class Reinforce(PolicyGradient):
 
     def end_episode(self, last: Step) -> None:
         self.trail.turn_rewards_into_returns(0, self.clock.age, self.future(last))
-        weight = 1.0
+        discount = 1.0
         for time in range(self.clock.age):
             step = self.trail.at(time)
             advantage = self.criticise(step.state, step.reward)
-            softmax(self.q[step.state], 1.0, self.chances)
-            self.ascend(step, weight * (advantage if self.baseline else step.reward))
-            weight *= self.gamma
+            self.weigh(step.state)
+            self.ascend(step, discount * (advantage if self.baseline else step.reward))
+            discount *= self.gamma
 
 
 class ActorCritic(PolicyGradient):
@@ -102,12 +107,12 @@ class ActorCritic(PolicyGradient):
 
     def prepare(self, task: Task) -> None:
         super().prepare(task)
-        self.weight = 1.0
+        self.discount = 1.0
 
     def begin_episode(self, state: int) -> None:
-        self.weight = 1.0
+        self.discount = 1.0
 
     def update(self, step: Step) -> None:
         error = self.criticise(step.state, self.bootstrap(step.reward, self.future(step)))
-        self.ascend(step, self.weight * error)
-        self.weight *= self.gamma
+        self.ascend(step, self.discount * error)
+        self.discount *= self.gamma

@@ -71,6 +71,7 @@ class QLambda(TraceLearner):
 
     name = "q-lambda"
     default_epsilon = ValueLearner.default_epsilon
+    undiscounted_epsilon = ValueLearner.undiscounted_epsilon
 
     def update(self, step: Step) -> None:
         chosen = self.look_ahead(step)
