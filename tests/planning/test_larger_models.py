@@ -191,6 +191,15 @@ def test_chains_too_wide_to_eliminate(build, monkeypatch):
     assert returns[0] == pytest.approx(mdp.start @ truth, rel=1e-9)
 
 
+@pytest.mark.parametrize("start", [0, None], ids=["one start", "a uniform start"])
+def test_a_chain_that_mixes_fast_is_never_factored(start, monkeypatch):
+    monkeypatch.delattr(linear.LinearSystem, "_superlu")
+    mdp = scattered(7, 1500, gamma=0.9999, start=start)
+    result = bm.evaluate(mdp, "random")
+    rewards = result.occupancy[mdp.pair_state] * result.weights @ mdp.pair_reward
+    assert rewards == pytest.approx(result.start_value, rel=1e-8)
+
+
 def test_answers_depend_on_neither_cores_nor_concurrent_callers(monkeypatch):
     models = [scattered(6, 12_000, gamma=0.99), maze(6, side=160, gamma=1)] * 3
     with ThreadPoolExecutor(4) as pool:

@@ -44,7 +44,7 @@ def leap(chain: Chain, shares: Floats, gamma: float, elapsed: int, most: int) ->
         paid += gammas[:, None] * (moves[:-1, :-1] @ paid.T).T
         moves, gammas, stride = moves @ moves, gammas**2, 2
     leak, moves = min(12 * stride / math.sqrt(elapsed * most), 0.5), moves[:-1]
-    system = LinearSystem(chain_rows(moves.indptr, moves.indices, moves.data, shares), leak)
+    system = LinearSystem(chain_rows(moves.indptr, moves.indices, moves.data, shares), leak, 30)
     basis, change, start, count = _reduced(system, shares, most // stride)
     if not count:
         return Leap(0, np.zeros(4), shares)

@@ -18,12 +18,14 @@ from bellmark.planning.elimination import (
     relative_error,
     visits,
 )
+from bellmark.planning.krylov import bicgstab
 from bellmark.planning.visits import pushed_visits
 
 CHEAP_WORK = 3e7  # multiplications that take less time than importing SciPy
 MOST_WORK = 1e11  # minutes of elimination
 KRYLOV_PRECISION = 1e-11
 MOST_LAPS = 100
+TRIAL = 20  # steps of BiCGSTAB that any wide chain gets, and gets again while they gain much
 
 
 def solving_cost(elimination_work: float, outcomes: int) -> float:
@@ -35,28 +37,29 @@ class LinearSystem:
 
     Narrow graphs are eliminated here. Wide ones try BiCGSTAB, which suits chains that mix fast,
     for about as long as SuperLU would take, and then SuperLU. Callers verify what they get.
+    `uses` is roughly how many solutions will be asked for, all of which one factoring would serve.
     """
 
-    def __init__(self, chain: Rows, leak: float) -> None:
+    def __init__(self, chain: Rows, leak: float, uses: int = 1) -> None:
         self.chain, self.leak = chain, leak
         self._graph = chain.first_edge, chain.successor.copy()
         self._order, self.work = elimination_order(*self._graph)
         self._wide = self.work > CHEAP_WORK + 300 * len(chain.successor)
         width = (self.work / chain.n_states) ** 0.5
-        iterations = min(2 * width**3 / (len(chain.successor) + 1), 20_000)
-        crosses = iterations * width > 3 * chain.n_states  # news moves a step in each iteration
-        self._patience = int(iterations) if crosses else 0
+        steps = min(3 * width**3 / (len(chain.successor) + 1) / uses, 20_000)
+        crosses = steps * width > 3 * chain.n_states  # news moves by a state in each step
+        self._patience = max(int(steps) * crosses, TRIAL)
 
     @property
     def cost(self) -> float:
         """Roughly the time to solve, in outcomes that a sweep could read meanwhile."""
         return solving_cost(self.work, len(self.chain.successor))
 
-    def values(self, reward: Floats) -> Floats:
+    def values(self, reward: Floats, guess: Floats | None = None) -> Floats:
         """(S + 1,) the expected total of a reward given for each of the chain's pairs."""
         by_state = np.zeros(self.chain.n_states + 1)
         by_state[:-1][self.chain.live] = reward
-        found = self._solve_wide(by_state[:-1], transposed=False)
+        found = self._solve_wide(by_state[:-1], False, guess)
         if found is None:
             factors = self._eliminated[0]
             found = backward(factors, forward(factors, by_state))
@@ -69,7 +72,7 @@ class LinearSystem:
             pushed, whole = pushed_visits(self.chain, 1 - self.leak, start, MOST_LAPS)
             if whole:
                 return pushed
-        found = self._solve_wide(start.copy(), transposed=True)
+        found = self._solve_wide(start.copy(), True, None)
         return visits(self._eliminated[0], start.copy()) if found is None else found
 
     def relative_error(self, mixed: int) -> float:
@@ -80,7 +83,7 @@ class LinearSystem:
 
     @cached_property
     def _eliminated(self) -> tuple[Factors, float]:
-        count, probability = self.chain.n_states, self.chain.probability.copy()
+        count, probability = self.chain.n_states, self._chances
         room = len(probability) + 2 * count + int(3 * (count * self.work) ** 0.5)
         while True:
             arguments = *self._graph, probability, self.leak, self._order, room
@@ -90,26 +93,39 @@ class LinearSystem:
                 return factors, roundings
             room *= 4
 
-    def _solve_wide(self, right: Floats, transposed: bool) -> Floats | None:
+    def _solve_wide(self, right: Floats, transposed: bool, guess: Floats | None) -> Floats | None:
         """None where the states are to be eliminated after all."""
         if not self._wide:
             return None
-        from scipy.sparse.linalg import bicgstab
-
-        matrix = self._matrix.T if transposed else self._matrix
         if not (scale := abs(right).max()):
             return right
-        # The second guess is for a breakdown, which 0 is sure to bring about from a uniform start.
-        for guess in (None, np.cos(np.arange(len(right))))[:: -1 if transposed else 1]:
-            if self._patience:
-                solution, failed = bicgstab(
-                    matrix, right / scale, guess, rtol=KRYLOV_PRECISION, maxiter=self._patience
-                )
-                if not failed:
-                    return solution * scale
-                self._patience *= failed < 0
+        if self._patience:
+            start = np.zeros(len(right) + 1) if guess is None else guess / scale
+            if (found := self._iterate(right / scale, transposed, start)) is not None:
+                return found * scale
         self._patience, self._wide = 0, self._superlu is not None
         return self._superlu.solve(right, transposed) if self._wide else None
+
+    def _iterate(self, right: Floats, transposed: bool, x: Floats) -> Floats | None:
+        """With no ending, the level of the values is taken out, as it alone is slow to settle."""
+        live, leak = self.chain.live, self.leak
+        endless = not transposed and np.append(live, False)[self.chain.successor].all()
+        pull = 1 / live.sum() if endless else 0.0
+        x[:-1] -= pull * x.sum() / (1 + leak) * live
+        target = KRYLOV_PRECISION * (right * right).sum() ** 0.5
+        arguments = (*self._graph, self._chances), leak, pull, transposed, right, x, target
+        forgiven = target * (1e4 if transposed else 1e8)  # for rounding; only values are verified
+        while True:
+            before, after = interruptibly(bicgstab, *arguments, self._patience)
+            if after <= 2 * target + min(1e-15 * abs(x).sum(), forgiven):
+                return x[:-1] + pull * x.sum() / leak * live if endless else x[:-1]
+            if not after < before / 30:
+                return None
+
+    @cached_property
+    def _chances(self) -> Floats:
+        """Writable, as the kernels are compiled for."""
+        return self.chain.probability.copy()
 
     @cached_property
     def _matrix(self) -> Any:

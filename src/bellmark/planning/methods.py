@@ -9,14 +9,16 @@ import numpy as np
 from bellmark.core.arrays import Floats, Indices
 from bellmark.core.errors import BellmarkError
 from bellmark.core.progress import progress
-from bellmark.core.threads import interruptibly
+from bellmark.core.threads import in_parts, interruptibly
 from bellmark.planning.auto import estimate
 from bellmark.planning.backup import Backup, Problem, backup, sweep_in_place
 from bellmark.planning.certificate import Estimate, settled
+from bellmark.planning.mixing import sweep_slots
 from bellmark.planning.policy_iteration import ending_choice, policy_iteration
 
 MOST_SWEEPS = 300_000
 POLICY_SWEEPS = 20
+SWEEPS_IN_PLACE = 8  # between two backups, which serve only to check the bound
 
 Update = Callable[[Problem, Backup], Floats]
 
@@ -43,16 +45,20 @@ def synchronous(problem: Problem, step: Backup) -> Floats:
 
 
 def _in_place(problem: Problem, step: Backup) -> Floats:
-    values = step.values.copy()
+    values, choice = step.values.copy(), step.choice.copy()
     order = np.flatnonzero(problem.rows.live).astype(np.uint32)
-    sweep_in_place(problem.rows, 1 - problem.leak, values, step.choice.copy(), order)
+    for _ in range(SWEEPS_IN_PLACE):
+        sweep_in_place(problem.rows, 1 - problem.leak, values, choice, order)
     return values
 
 
 def _with_policy_sweeps(problem: Problem, step: Backup) -> Floats:
-    chain, values = problem.following(step.choice), step.values + step.residual
+    chain, values = problem.rows.following(step.choice), step.values + step.residual
+    order, after = np.flatnonzero(chain.live).astype(np.uint32), values.copy()
     for _ in range(POLICY_SWEEPS):
-        values += backup(chain, values).residual
+        arguments = chain, order, problem.leak, values, after
+        in_parts(sweep_slots, len(order), len(chain.successor), *arguments)
+        values, after = after, values
     return values
 
 
@@ -101,7 +107,7 @@ def _linear_program(problem: Problem, tolerance: float) -> Estimate:
 METHODS: dict[str, Callable[[Problem, float], Estimate]] = {
     "auto": estimate,
     "value-iteration": partial(_iterate, "value-iteration", synchronous, 1),
-    "gauss-seidel": partial(_iterate, "gauss-seidel", _in_place, 1),
+    "gauss-seidel": partial(_iterate, "gauss-seidel", _in_place, SWEEPS_IN_PLACE),
     "policy-iteration": _policy_iteration,
     "modified-policy-iteration": partial(
         _iterate, "modified-policy-iteration", _with_policy_sweeps, POLICY_SWEEPS

@@ -80,7 +80,7 @@ class _PolicySweeps:
     def _sweep(self, values: Floats) -> tuple[Floats, float]:
         leak, after, self.spare = self.problem.leak, self.spare, values
         arguments = self.slots, self.order, leak, values, after
-        parts = in_parts(_sweep_slots, len(self.order), self.size, *arguments)
+        parts = in_parts(sweep_slots, len(self.order), self.size, *arguments)
         falls, rises, totals = zip(*parts, strict=True)
         if not self.problem.ends:
             return after, max(rises) + max(falls)
@@ -153,7 +153,7 @@ def _fill(
 
 
 @kernel(**LEAN)
-def _sweep_slots(
+def sweep_slots(
     slots: Rows,
     order: Indices,
     leak: float,
@@ -162,7 +162,7 @@ def _sweep_slots(
     begin: int,
     end: int,
 ) -> tuple[float, float, float]:
-    """Returns the greatest fall, the greatest rise, and the sum of the changes."""
+    """State `order[k]` takes pair k. Returns the greatest fall and rise, and the changes' sum."""
     fall, rise, total = -np.inf, -np.inf, 0.0
     for slot in range(np.uint64(begin), np.uint64(end)):
         own = values[order[slot]]

@@ -14,6 +14,7 @@ from bellmark.planning.backup import Backup, Problem, backup, sweep_in_place
 from bellmark.planning.linear import LinearSystem
 
 PLAIN_ROUNDS = 6  # most models need no more
+MOST_SWEEPS = 31  # between two rounds; they may take a quarter of the time of an evaluation
 
 
 class Round(NamedTuple):
@@ -42,7 +43,8 @@ def policy_rounds(
     rows, before, reach = problem.rows, None, 4
     for count in itertools.count():
         system = system or LinearSystem(rows.following(choice), problem.leak)
-        values = system.values(reward := rows.reward[choice[rows.live]])
+        reward = rows.reward[choice[rows.live]]
+        values = system.values(reward, before and before.values)
         step = backup(problem, values, before)
         yield Round(choice, system, step)
         if before is not None and not (values - before.values).sum() > 0:
@@ -52,8 +54,10 @@ def policy_rounds(
         if not better.any():
             return
         improved = np.where(better, step.choice, choice)
+        sweeps = min(int(system.cost / (len(rows.successor) + 1e5) / 4), MOST_SWEEPS)
+        if count >= plain_rounds or (plain_rounds < math.inf and sweeps > 3):
+            improved, floor = _look_ahead(problem, step, improved, better, max(sweeps, 1))
         if count >= plain_rounds:
-            improved, floor = _look_ahead(problem, step, improved, better)
             improved = ending_choice(problem, improved, choice)
             bold = _spread(problem, choice, improved, reach)
             improved, paid = _best_of(problem, bold, improved, floor + step.rounding)
@@ -62,12 +66,14 @@ def policy_rounds(
 
 
 def _look_ahead(
-    problem: Problem, step: Backup, choice: Indices, better: Mask
+    problem: Problem, step: Backup, choice: Indices, better: Mask, sweeps: int
 ) -> tuple[Indices, Floats]:
-    """Carry improvements back through the model in one sweep. Also gives the values it reached."""
+    """Carry improvements through the model, sweeping to and fro. Also gives the values reached."""
     order = search_back(problem.rows, better, problem.predecessors)[0]
     raised, greedy = step.values.copy(), choice.copy()
-    sweep_in_place(problem.rows, 1 - problem.leak, raised, greedy, order)
+    orders = order, order[::-1].copy()
+    for sweep in range(sweeps):
+        sweep_in_place(problem.rows, 1 - problem.leak, raised, greedy, orders[sweep % 2])
     noise = step.rounding + 1e-12 * abs(step.values).max()
     return np.where((raised - step.values)[:-1] > noise, greedy, choice), raised
 
@@ -97,7 +103,7 @@ def _best_of(problem: Problem, bold: Indices, safe: Indices, floor: Floats) -> t
     if not changed.any():
         return safe, False
     chain = problem.rows.following(bold)
-    gains = (LinearSystem(chain, problem.leak).values(chain.reward) > floor)[:-1]
+    gains = (LinearSystem(chain, problem.leak).values(chain.reward, floor) > floor)[:-1]
     return np.where(gains, bold, safe), gains[changed].mean() > 0.5
 
 

@@ -35,7 +35,7 @@ def pushed_visits(chain: Rows, gamma: float, start: Floats, sweeps: int) -> tupl
         before, gained = waiting[:-1].copy(), np.zeros(len(start))
         _push(chain, gamma, waiting, order, gained)
         visits += gained
-        shrink = waiting[:-1].sum() / before.sum()
+        shrink = waiting[:-1].sum() / (before.sum() or 1)
         if abs(waiting[:-1] - shrink * before).sum() < NEGLIGIBLE * (1 - shrink):
             return visits + gained * (shrink / (1 - shrink)), True
     return visits, False
