@@ -44,7 +44,10 @@ def chain(mdp, weights):
         state, weight = mdp.pair_state[pair], Fraction(weights[pair])
         reward[state] += weight * Fraction(mdp.pair_reward[pair])
         for outcome in range(*mdp.first_outcome[pair : pair + 2]):
-            P[state, mdp.successor[outcome]] += weight * Fraction(mdp.probability[outcome])
+            chance = weight * Fraction(mdp.probability[outcome])
+            P[state, mdp.successor[outcome]] += chance
+            P[state, state] -= chance
+        P[state, state] += weight  # what rounding left over stays put
     return P[:, :-1], reward
 
 
@@ -73,7 +76,9 @@ def totals(mdp, weights):
         around = reach[state]
         if (reach[around, state] & full[around]).all() and paid[around].any():
             gain = VANISHING * values[state]
-            loops[state] = math.nan if abs(gain) < 1e-25 else math.copysign(math.inf, gain)
+            loops[state] = (
+                math.nan if gain**8 < VANISHING**5 else math.inf * (1 if gain > 0 else -1)
+            )
     return np.array([sum(loops[reach[s]].tolist()) or values[s] for s in range(len(P))], object)
 
 
@@ -94,12 +99,11 @@ def timed_returns(mdp, weights_by_step=None):
 
 
 def assert_within(values, truth, bound):
+    if bound == math.inf:  # it claims nothing
+        return
     for value, true in zip(np.ravel(values), np.ravel(truth), strict=True):
-        if math.isfinite(true):
-            assert abs(Fraction(value) - true) <= bound + 1e-20, (
-                values,
-                truth.astype(float),
-                bound,
-            )
+        if isinstance(true, Fraction):
+            excess = abs(Fraction(value) - true) - Fraction(bound + 1e-300)  # less what underflows
+            assert excess <= 0 or excess**2 < VANISHING, (values, float(true), bound)
         else:
             assert value == true or (math.isnan(value) and math.isnan(true)), (values, truth)

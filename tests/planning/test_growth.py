@@ -4,7 +4,9 @@ import threading
 
 import numpy as np
 import pytest
+from limits import assert_refused_under_a_memory_cap
 from scipy import sparse
+from small_models import model
 
 import bellmark as bm
 from bellmark.planning import linear, policy_iteration
@@ -63,3 +65,32 @@ def test_sparse_factors_are_freed_by_the_thread_that_made_them():
     del factors
     holder.join(60)
     assert held == []
+
+
+def test_oversized_horizons_are_refused_before_they_take_memory():
+    setup = (
+        "def wide(horizon, states=50, actions=400):\n"
+        "    P = np.full((states, actions, states), 1 / states)\n"
+        "    return bm.from_arrays(P, np.zeros((states, actions)), horizon=horizon)\n"
+        "long = wide(10**9)"
+    )
+    assert_refused_under_a_memory_cap(
+        {
+            "bm.solve(long)": "past the limit",
+            "bm.solve(wide(5_000_000), robust=0.1)": "past the limit",
+            "bm.evaluate(long, np.eye(50, 400) * (np.arange(400) > 0))": "past the limit",
+            "bm.iterates(long)": "past the limit",
+            "bm.solve(bm.load('jackpot', horizon=10**8))": "past the limit",
+        },
+        setup,
+    )
+
+
+def test_a_model_whose_states_name_their_own_actions_needs_no_dense_table(monkeypatch):
+    monkeypatch.setattr("bellmark.model.mdp.MOST_DENSE_BYTES", 100)
+    lines = (f"s{at} to{at + 1} s{at + 1} 1 -1; s{at} quit END 1 -9.5" for at in range(60))
+    solution = bm.solve(model("; ".join(lines).replace("s60", "END"), gamma=1))
+    assert solution.table()["optimal_actions"][0] == "quit"
+    assert "to60" in str(solution)
+    with pytest.raises(bm.BellmarkError, match="limit"):
+        _ = solution.q

@@ -35,6 +35,18 @@ def test_gamma_near_one(method):
     assert "float64" in solution.notes[0]
 
 
+def test_the_bound_covers_the_float_reading_of_a_gamma_of_twelve_nines():
+    gamma = 0.999999999999
+    solution = bm.solve(model("a x a 1 -3", gamma=gamma))
+    assert abs(solution.start_value + 3 / (1 - gamma)) <= solution.error_bound
+
+
+def test_episodes_too_long_to_count_are_reported_as_endless():
+    mdp = bm.from_grid("S" + "." * 800 + "G", gamma=0.9)
+    result = bm.evaluate(mdp, np.tile([0, 0, 0.75, 0.25], (mdp.n_states, 1)))
+    assert (result.expected_length, result.never_ends) == (np.inf, pytest.approx(1))
+
+
 def test_a_cap_that_is_hit_is_an_error(monkeypatch):
     monkeypatch.setattr(methods, "MOST_SWEEPS", 1000)
     with pytest.raises(bm.BellmarkError, match=r"did not converge.*'auto'"):
@@ -173,6 +185,8 @@ def test_average_reward_of_periodic_and_multichain_models(method):
 def test_values_beyond_float64_are_refused():
     with pytest.raises(bm.BellmarkError, match="too large"):
         bm.solve(model("a x b 1 1e307; b x a 1 1e307", gamma=0.999))
+    with pytest.raises(bm.BellmarkError, match="too large"):
+        bm.evaluate(model("a x b 1 -1e9; b x a 1 1e305", gamma=1), "random")
 
 
 @pytest.mark.parametrize(

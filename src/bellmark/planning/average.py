@@ -15,7 +15,7 @@ from bellmark.core.arrays import Floats, Indices, Mask
 from bellmark.model.structure import end_components
 from bellmark.planning.auto import estimate
 from bellmark.planning.backup import SMALL, Problem, advantages, backup
-from bellmark.planning.certificate import Answer, Estimate, certify
+from bellmark.planning.certificate import Answer, Estimate, certify, check_range
 from bellmark.planning.linear import LinearSystem
 from bellmark.planning.quotient import Quotient
 
@@ -103,6 +103,7 @@ def closed_gains(
         gain += leak * guide.backup.values[first_member] + guide.backup.residual[first_member]
         reward = advantages(rows, 0.0, bias, 0)[0] - rows.per_pair(gain[component])
     assert best is not None
+    check_range(best.bound)
     return best
 
 

@@ -6,7 +6,7 @@ and a large common level in the values costs no precision. Value vectors have S 
 the last, for the end, is 0.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -46,9 +46,6 @@ class Problem:
     def paying(self, reward: Floats) -> "Problem":
         return Problem(self.rows.paying(reward), self.leak, self.ends)
 
-    def following(self, choice: Indices) -> "Problem":
-        return replace(self, rows=self.rows.following(choice))
-
     @cached_property
     def predecessors(self) -> Graph:
         return predecessors(self.rows)
@@ -81,8 +78,12 @@ def leak_of(gamma: float) -> float:
 
 @register_jitable
 def gamma_doubt(leak: float) -> float:
-    """How far gamma as typed lies from gamma as a float. Every bound holds for both."""
-    return abs(1 - (1 - leak) - leak)
+    """How far gamma as typed lies from gamma as a float. Every bound holds for both.
+
+    It is raised by a share that covers the same doubt about the 1 / leak that it is multiplied by.
+    """
+    doubt = abs(1 - (1 - leak) - leak)
+    return doubt + 4 * doubt * doubt / leak if doubt else 0.0
 
 
 class Backup(NamedTuple):

@@ -65,6 +65,11 @@ def certify(problem: Problem, estimate: Estimate, tolerance: float) -> Answer:
     return answer
 
 
+def overflowing() -> np.errstate:
+    """A poor policy's values may overflow on the way. `check_range` refuses an answer that does."""
+    return np.errstate(over="ignore", invalid="ignore")
+
+
 def check_range(rounding: float) -> None:
     if not rounding < 1e280:
         raise BellmarkError(

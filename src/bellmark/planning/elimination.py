@@ -63,7 +63,7 @@ def elimination_order(first: Indices, successor: Indices) -> tuple[Indices, floa
     return order, work
 
 
-@kernel(fastmath={"contract"})
+@kernel
 def factor(
     first: Indices, successor: Indices, probability: Floats, leak: float, order: Indices, room: int
 ) -> tuple[Factors, float]:
@@ -80,7 +80,8 @@ def factor(
     for turn in range(count):
         if size + count > room:
             return factors, -1.0
-        out, earliest, n_later, mark = leak, turn, 0, turn + 1
+        earliest, n_later, mark = turn, 0, turn + 1
+        out = leak if first[order[turn]] < first[order[turn] + 1] else 0.0
         for edge in span(first, order[turn]):
             chance = (1 - leak) * probability[edge]
             if successor[edge] >= count:
@@ -114,7 +115,7 @@ def factor(
     return factors, roundings
 
 
-@kernel(fastmath={"contract"})
+@kernel
 def forward(factors: Factors, reward: Floats) -> Floats:
     """By turn: the reward gathered before the chain stands on that state or a later one again."""
     order, cuts, column, weight, _ = factors
@@ -127,7 +128,7 @@ def forward(factors: Factors, reward: Floats) -> Floats:
     return gathered
 
 
-@kernel(fastmath={"contract"})
+@kernel
 def backward(factors: Factors, gathered: Floats) -> Floats:
     """By state: values, from `forward`'s result. A state with pivot 0 keeps what it gathered."""
     order, cuts, column, weight, pivot = factors
@@ -140,7 +141,7 @@ def backward(factors: Factors, gathered: Floats) -> Floats:
     return values
 
 
-@kernel(fastmath={"contract"})
+@kernel
 def visits(factors: Factors, start: Floats) -> Floats:
     """The transposed solve: expected visits to each state. Pivot 0 counts arrivals only."""
     order, cuts, column, weight, pivot = factors

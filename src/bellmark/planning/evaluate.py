@@ -18,15 +18,19 @@ from bellmark.model.structure import end_components, reachable, reaching
 from bellmark.planning.auto import estimate
 from bellmark.planning.average import best_gain
 from bellmark.planning.backup import leak_of
-from bellmark.planning.horizon import backward_induction
+from bellmark.planning.certificate import overflowing
+from bellmark.planning.horizon import backward_induction, check_horizon
 from bellmark.planning.linear import LinearSystem
 from bellmark.planning.policy_values import chain_problem, policy_values
 from bellmark.planning.scoring import Episodes, ending_at_goals, goal_chances, within_steps
 from bellmark.planning.solution import Solution, Valuation, check_criterion, precision_notes
 from bellmark.planning.solve import name_states
+from bellmark.planning.visits import pushed_visits
 
 if TYPE_CHECKING:
     import polars as pl
+
+LEAST_LEAK = 1e-250  # keeps visits within float64; an episode that meets it counts as endless
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,7 +52,7 @@ class Evaluation(Valuation):
         """
         mdp = self.mdp
         if mdp.horizon:
-            return self._occupancy_by_step.sum(0)
+            return sum(self._occupancy_by_step(), np.zeros(mdp.n_states))
         if self.criterion == "average":
             return self._long_run_shares()
         if mdp.gamma < 1:
@@ -61,7 +65,8 @@ class Evaluation(Valuation):
         """The mean number of steps with no cut-off: inf if an episode may never end."""
         if self.mdp.horizon is None and (self._reached & (self._loop >= 0)).any():
             return np.inf
-        return float(self._pair_visits.sum())
+        length = float(self._pair_visits.sum())
+        return length if length * LEAST_LEAK < 1e-16 else np.inf
 
     @cached_property
     def endings(self) -> dict[str, float]:
@@ -96,7 +101,8 @@ class Evaluation(Valuation):
 
     def table(self) -> "pl.DataFrame":
         """The state's fields, `value`, and `occupancy` (at that step, under a horizon)."""
-        occupancy = self._occupancy_by_step if self.mdp.horizon else self.occupancy
+        self._check_rows()
+        occupancy = np.array([*self._occupancy_by_step()]) if self.mdp.horizon else self.occupancy
         return self._table(value=self.values.ravel(), occupancy=occupancy.ravel())
 
     def to_dict(self) -> dict[str, Any]:
@@ -104,11 +110,10 @@ class Evaluation(Valuation):
         figures = {name: getattr(self, name) for name in names}
         return plain(self._summary() | {"max_steps": self.mdp.max_steps} | figures)
 
-    @cached_property
-    def _occupancy_by_step(self) -> Floats:
+    def _occupancy_by_step(self) -> Iterator[Floats]:
         mdp = self.mdp
         flows = enumerate(_flows(mdp, Rows.of(mdp), self.weights, mdp.start))
-        return np.array([mdp.gamma**time * state_totals(mdp, flow) for time, flow in flows])
+        return (mdp.gamma**time * state_totals(mdp, flow) for time, flow in flows)
 
     @cached_property
     def _chain(self) -> Rows:
@@ -127,7 +132,7 @@ class Evaluation(Valuation):
     def _passing(self) -> Floats:
         """(S,) undiscounted visits to passing states, and first arrivals in the classes."""
         kept = self._reached & (self._loop < 0)
-        system = LinearSystem(self._chain.keeping(kept[self._chain.live]), 0.0)
+        system = LinearSystem(self._chain.keeping(kept[self._chain.live]), LEAST_LEAK)
         return system.visits(self.mdp.start).clip(0)
 
     @cached_property
@@ -141,10 +146,12 @@ class Evaluation(Valuation):
         """Visits in one lap from a state of each class, scaled to the chance of that class."""
         chain, loop, inside = self._chain, self._loop, self._loop >= 0
         member, anchor = loop[inside], np.zeros(len(loop) + 1, bool)
-        anchor[np.flatnonzero(inside)[np.unique(member, return_index=True)[1]]] = True
+        # Laps from a state that is seldom seen would be too long to solve for quickly.
+        often = np.argsort(-pushed_visits(chain, 1.0, 1.0 * inside, 10)[0][inside], kind="stable")
+        anchor[np.flatnonzero(inside)[often[np.unique(member[often], return_index=True)[1]]]] = True
         successor = np.where(anchor[chain.successor], len(loop), chain.successor)
         laps = Rows.packed(*chain._replace(successor=successor)).keeping(inside[chain.live])
-        shares = LinearSystem(laps, 0.0).visits(anchor[:-1].astype(float)) * inside
+        shares = LinearSystem(laps, LEAST_LEAK).visits(anchor[:-1].astype(float)) * inside
         scale = np.bincount(member, self._passing[inside]) / np.bincount(member, shares[inside])
         shares[inside] *= scale[member]
         return shares
@@ -177,13 +184,19 @@ def evaluate(
     reaches; values that depend on those are NaN. At gamma 1 a value may be infinite. With
     `robust`, values are the worst case when each row may be off by that L1 radius.
     """
-    if robust is not None:
-        from bellmark.planning.robust import robust_evaluation
-
-        nominal = evaluate(mdp, policy, tolerance=tolerance, criterion=criterion)
-        return robust_evaluation(nominal, robust, tolerance)
     criterion = check_criterion(mdp, criterion)
     tolerance = check_number("tolerance", tolerance, 0)
+    with overflowing():
+        if robust is None:
+            return _evaluated(mdp, policy, tolerance, criterion)
+        from bellmark.planning.robust import check_radius, robust_evaluation
+
+        radius = check_radius(robust, criterion)
+        return robust_evaluation(_evaluated(mdp, policy, tolerance, criterion), radius, tolerance)
+
+
+def _evaluated(mdp: MDP, policy: object, tolerance: float, criterion: str) -> Evaluation:
+    check_horizon(mdp)
     weights, bias = _weights(mdp, policy), None
     unknown = _unknown_states(mdp, weights)
     if criterion == "horizon":

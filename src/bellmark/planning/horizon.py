@@ -15,8 +15,7 @@ MOST_CELLS = 200_000_000  # steps times states, at some 30 bytes each
 MOST_STEPS = 10_000_000
 
 
-def backward_induction(mdp: MDP, problem_at: Callable[[int], Problem]) -> Answer:
-    """Values of shape (horizon + 1, S + 1), and the (horizon, S) pairs that earn them."""
+def check_horizon(mdp: MDP) -> None:
     steps, count = mdp.horizon or 0, mdp.n_states
     if steps * count > MOST_CELLS or steps > MOST_STEPS:
         raise BellmarkError(
@@ -24,6 +23,12 @@ def backward_induction(mdp: MDP, problem_at: Callable[[int], Problem]) -> Answer
             f"{MOST_STEPS:,} steps and {MOST_CELLS:,} values. Shorten it, or drop it for a gamma "
             "below 1 or the criterion 'average'."
         )
+
+
+def backward_induction(mdp: MDP, problem_at: Callable[[int], Problem]) -> Answer:
+    """Values of shape (horizon + 1, S + 1), and the (horizon, S) pairs that earn them."""
+    check_horizon(mdp)
+    steps, count = mdp.horizon or 0, mdp.n_states
     values: Floats = np.zeros((steps + 1, count + 1))
     choice = np.zeros((steps, count), np.uint32)
     error = bound = 0.0

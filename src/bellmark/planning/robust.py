@@ -6,13 +6,12 @@ for the robust optimum, and the plain optimum of any one model in the set is a c
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bellmark.core.arrays import Floats, Mask
-from bellmark.core.errors import BellmarkError, check_count, check_number
+from bellmark.core.arrays import Floats, Indices, Mask
+from bellmark.core.errors import BellmarkError, check_number
 from bellmark.core.progress import progress
 from bellmark.model.altering import with_chances
 from bellmark.model.mdp import MDP
@@ -34,17 +33,13 @@ class WorstCase(Valuation):
 
     def worst_model(self, step: int = 0) -> MDP:
         """The model whose rows bring these values about; under a horizon, those of one step."""
-        step = check_count("step", step, 0, (self.mdp.horizon or 1) - 1)
-        ahead = np.atleast_2d(self._ahead)[step]
-        return with_chances(self.mdp, respond(self.mdp, self.radius, ahead).chances)
+        return with_chances(self.mdp, respond(self.mdp, self.radius, self._ahead(step)).chances)
 
     def backup(self, state: object, step: int = 0) -> tuple[ActionBackup, ...]:
         return Valuation.backup(replace(self, mdp=self.worst_model(step), radius=0.0), state, step)
 
-    @cached_property
-    def _pair_values(self) -> Floats:
-        q = [respond(self.mdp, self.radius, ahead).q for ahead in np.atleast_2d(self._ahead)]
-        return np.array(q) if self.mdp.horizon else q[0]
+    def pair_values(self, step: int = 0) -> Floats:
+        return respond(self.mdp, self.radius, self._ahead(step)).q
 
     def _summary(self) -> dict[str, Any]:
         return super()._summary() | {"robust": self.radius}
@@ -60,27 +55,28 @@ class RobustEvaluation(WorstCase, Evaluation):
     """A policy's worst case. The figures about its episodes are for the model as stated."""
 
 
-def robust_solution(nominal: Solution, radius: object, tolerance: float) -> RobustSolution:
-    mdp, radius = nominal.mdp, _checked(nominal, radius)
+def robust_solution(nominal: Solution, radius: float, tolerance: float) -> RobustSolution:
+    mdp = nominal.mdp
     if mdp.horizon:
-        taken = np.empty((mdp.horizon, mdp.n_pairs), bool)
+        policy = np.empty_like(nominal.policy)
 
         def choose(time: int, q: Floats) -> Mask:
-            taken[time] = _greedy(mdp, q)
-            return taken[time]
+            policy[time] = _actions(mdp, taken := _greedy(mdp, q))
+            return taken
 
         values, bound = _backward(mdp, radius, choose)
     else:
         taken, values, bound = _best(mdp, _taken(nominal), radius, tolerance)
+        policy = _actions(mdp, taken)
     return RobustSolution(
-        policy=state_totals(mdp, taken * mdp.pair_action).astype(np.int32),
+        policy=policy,
         method="robust-" + ("backward-induction" if mdp.horizon else "policy-iteration"),
         **_figures(nominal, radius, values[..., :-1], bound, tolerance),
     )
 
 
-def robust_evaluation(nominal: Evaluation, radius: object, tolerance: float) -> RobustEvaluation:
-    mdp, radius, weights = nominal.mdp, _checked(nominal, radius), nominal.weights
+def robust_evaluation(nominal: Evaluation, radius: float, tolerance: float) -> RobustEvaluation:
+    mdp, weights = nominal.mdp, nominal.weights
     if mdp.horizon:
         stepwise = np.broadcast_to(weights, (mdp.horizon, mdp.n_pairs))
         values, bound = _backward(mdp, radius, lambda time, q: stepwise[time])
@@ -91,8 +87,8 @@ def robust_evaluation(nominal: Evaluation, radius: object, tolerance: float) -> 
     return RobustEvaluation(weights=weights, **_figures(nominal, radius, values, bound, tolerance))
 
 
-def _checked(nominal: Valuation, radius: object) -> float:
-    if nominal.criterion == "average":
+def check_radius(radius: object, criterion: str) -> float:
+    if criterion == "average":
         raise BellmarkError("A worst case is for the return. Leave out the criterion 'average'.")
     return check_number("robust (an L1 radius)", radius, 0, 2)
 
@@ -168,6 +164,10 @@ def _best(mdp: MDP, taken: Mask, radius: float, tolerance: float) -> tuple[Mask,
 
 def _taken(solution: Solution) -> Mask:
     return solution.policy[solution.mdp.pair_state] == solution.mdp.pair_action
+
+
+def _actions(mdp: MDP, taken: Mask) -> Indices:
+    return _of_states(mdp, taken, mdp.pair_action).astype(np.int32)
 
 
 def _of_states(mdp: MDP, taken: Mask, q: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """What solving and evaluating return."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +17,8 @@ from bellmark.model.rows import Rows
 
 if TYPE_CHECKING:
     import polars as pl
+
+MOST_ROWS = 30_000_000  # of a table under a horizon, at some 150 bytes each while it is built
 
 
 class Term(NamedTuple):
@@ -54,6 +57,11 @@ class Valuation(Viewable):
         figure = f"{'start_value' if self.gain is None else 'gain'} {self.start_value:.10g}"
         return f"<{type(self).__name__} of {self.mdp.name}: {figure} ± {self.error_bound:.1g}>"
 
+    def __str__(self) -> str:
+        from bellmark.views.planning import valuation_text
+
+        return valuation_text(self)
+
     @cached_property
     def start_value(self) -> float:
         starts = self.mdp.start > 0
@@ -69,9 +77,16 @@ class Valuation(Viewable):
     @cached_property
     def q(self) -> Floats:
         """(S, A) the value of each action: -inf where it is forbidden, 0 in a terminal state."""
-        q = self.mdp.per_state_action(self._pair_values, -np.inf)
+        q = self._by_action(self.pair_values, -np.inf)
         q[..., self.mdp.terminal, :] = 0
         return q
+
+    def pair_values(self, step: int = 0) -> Floats:
+        """(pairs,) `q` at one step, for the allowed actions alone, in the MDP's order."""
+        mdp, ahead = self.mdp, self._expected(self._ahead(step))
+        if self.bias is not None:
+            return mdp.pair_reward - self.values[mdp.pair_state] + ahead
+        return mdp.pair_reward + mdp.gamma * ahead
 
     def backup(self, state: object, step: int = 0) -> tuple[ActionBackup, ...]:
         """The arithmetic behind a state's row of `q`, for each action that it allows.
@@ -79,8 +94,7 @@ class Valuation(Viewable):
         Under the average criterion the values are relative, and each total is less the gain.
         """
         mdp, number = self.mdp, self.mdp.states.index(state)
-        step = check_count("step", step, 0, (mdp.horizon or 1) - 1)
-        ahead, totals = np.atleast_2d(self._ahead)[step], np.atleast_2d(self._pair_values)[step]
+        ahead, totals = self._ahead(step), self.pair_values(step)
 
         def term(pair: int, outcome: int) -> Term:
             paid = mdp.outcome_reward
@@ -101,34 +115,38 @@ class Valuation(Viewable):
             for pair in range(*mdp.first_pair[number : number + 2])
         )
 
-    @cached_property
-    def _ahead(self) -> Floats:
-        """(..., S + 1) the values that a backup looks ahead to."""
-        values = self.values if self.bias is None else self.bias
-        if values.ndim == 1:
-            return np.append(values, 0)
-        return np.pad(values[1:], (0, 1))
+    def _ahead(self, step: int) -> Floats:
+        """(S + 1,) the values that a backup at that step looks ahead to."""
+        step, values = check_count("step", step, 0, self._steps - 1), self.values
+        if self.mdp.horizon:
+            values = values[step + 1] if step + 1 < self._steps else np.zeros(self.mdp.n_states)
+        return np.append(values if self.bias is None else self.bias, 0)
 
-    @cached_property
-    def _pair_values(self) -> Floats:
-        mdp = self.mdp
-        if self.bias is not None:
-            return mdp.pair_reward - self.values[mdp.pair_state] + self._expected(self._ahead)
-        return mdp.pair_reward + mdp.gamma * self._expected(self._ahead)
+    @property
+    def _steps(self) -> int:
+        return self.mdp.horizon or 1
 
     def _expected(self, values: Floats) -> Floats:
-        """(..., pairs) the mean of (..., S + 1) values after each pair."""
-        if values.ndim > 1:
-            return np.stack([self._expected(row) for row in values])
+        """(pairs,) the mean of (S + 1,) values after each pair."""
         rows = Rows.of(self.mdp)
         with np.errstate(invalid="ignore"):
             return rows.over_outcomes(np.add, rows.probability * values[rows.successor])
+
+    def _by_action(self, of_pairs: Callable[[int], Array], fill: float) -> Array:
+        """(S, A), or under a horizon (horizon, S, A), from each step's figure for each pair."""
+        mdp, first = self.mdp, of_pairs(0)
+        if not mdp.horizon:
+            return mdp.per_state_action(first, fill)
+        table = mdp.per_state_action(np.broadcast_to(first, (mdp.horizon, len(first))), fill)
+        for step in range(1, mdp.horizon):
+            table[step, mdp.pair_state, mdp.pair_action] = of_pairs(step)
+        return table
 
     def _table(self, **columns: Any) -> "pl.DataFrame":
         """A row for each state, and for each step under a horizon. Columns are flat."""
         import polars as pl
 
-        count, steps = self.mdp.n_states, self.mdp.horizon or 1
+        count, steps = self.mdp.n_states, self._steps
         timed = {"step": np.repeat(np.arange(steps), count)} if self.mdp.horizon else {}
         if self.bias is not None:
             columns["bias"] = self.bias
@@ -138,6 +156,14 @@ class Valuation(Viewable):
             for name, field in self.mdp.states.columns.items()
         }
         return pl.DataFrame(timed | fields | columns)
+
+    def _check_rows(self) -> None:
+        if self.mdp.horizon and self.values.size > MOST_ROWS:
+            raise BellmarkError(
+                f"A table of every step and state would have {self.values.size:,} rows, and the "
+                f"limit is {MOST_ROWS:,}. Shorten the horizon, or in Python read `values` and "
+                "`policy`."
+            )
 
     def _summary(self) -> dict[str, Any]:
         mdp = self.mdp
@@ -170,21 +196,28 @@ class Solution(Valuation):
         At gamma 1, or under the average criterion, tied actions may together loop and earn less
         than the optimum. `policy` never does.
         """
-        mdp = self.mdp
-        taken = self.policy[..., mdp.pair_state] == mdp.pair_action
-        tied = self._near_taken(self._pair_values, taken)
+        return self._by_action(self.optimal_pairs, False)
+
+    def optimal_pairs(self, step: int = 0) -> Mask:
+        """(pairs,) `optimal_actions` at one step, in the order of the MDP's pairs."""
+        mdp, worth = self.mdp, self.pair_values(step)
+        taken = np.atleast_2d(self.policy)[step][mdp.pair_state] == mdp.pair_action
+        tied = self._near_taken(worth, taken)
         if self.bias is not None:
             tied &= self._near_taken(self._expected(np.append(self.values, 0)), taken)
-        return mdp.per_state_action(tied, False)
+        return tied
 
     def table(self) -> "pl.DataFrame":
         """The state's fields, `action`, `value` and `optimal_actions` (joined by `|`)."""
         import polars as pl
 
         mdp = self.mdp
+        self._check_rows()
         names = pl.Series([mdp.actions.text(action) for action in range(mdp.n_actions)])
-        row, action = np.nonzero(self.optimal_actions.reshape(-1, mdp.n_actions))
-        ties = pl.DataFrame({"row": row, "name": names.gather(action)})
+        tied = [np.flatnonzero(self.optimal_pairs(step)) for step in range(self._steps)]
+        pairs, steps = np.concatenate(tied), np.arange(self._steps).repeat([*map(len, tied)])
+        row = steps * mdp.n_states + mdp.pair_state[pairs]
+        ties = pl.DataFrame({"row": row, "name": names.gather(mdp.pair_action[pairs])})
         ties = ties.group_by("row", maintain_order=True).agg(pl.col("name").str.join("|"))
         blank = pl.Series([None], dtype=pl.String).new_from_index(0, self.policy.size)
         labels = list(mdp.actions.columns.values())
@@ -201,8 +234,7 @@ class Solution(Valuation):
 
     def _near_taken(self, of_pairs: Floats, taken: Mask) -> Mask:
         counts = np.diff(self.mdp.first_pair)
-        own = of_pairs[taken].reshape(*taken.shape[:-1], -1)
-        own = np.repeat(own, counts[counts > 0], axis=-1)
+        own = np.repeat(of_pairs[taken], counts[counts > 0])
         rounding = 1e-14 * np.where(np.isfinite(own), abs(own), 0)
         return of_pairs >= own - 2 * min(self.error_bound, 1e300) - rounding
 
@@ -238,10 +270,7 @@ def precision_notes(bound: float, tolerance: float) -> tuple[str, ...]:
             "No bound could be proved, because some policies that look best take too long to "
             "finish for float64 (over 1e14 steps). A step cost or a gamma below 1 would mend that.",
         )
-    return (
-        f"The tolerance {tolerance:g} is finer than float64 can certify at this scale. "
-        f"The bound reached is {bound:.2g}.",
-    )
+    return (f"The tolerance {tolerance:g} is finer than float64 can certify at this scale.",)
 
 
 def _series(column: Array) -> "pl.Series":

@@ -7,7 +7,7 @@ from bellmark.core.errors import BellmarkError, check_choice, check_number
 from bellmark.model.mdp import MDP
 from bellmark.planning.average import best_gain
 from bellmark.planning.backup import Problem
-from bellmark.planning.certificate import certify
+from bellmark.planning.certificate import certify, overflowing
 from bellmark.planning.horizon import backward_induction
 from bellmark.planning.methods import METHODS
 from bellmark.planning.solution import Solution, check_criterion, precision_notes
@@ -29,14 +29,20 @@ def solve(
     "linear-programming". Whichever finds the values, the bound is proved on the model itself.
     With `robust`, it is the best worst case when each row may be off by that L1 radius.
     """
-    if robust is not None:
-        from bellmark.planning.robust import robust_solution
-
-        nominal = solve(mdp, tolerance=tolerance, method=method, criterion=criterion)
-        return robust_solution(nominal, robust, tolerance)
     criterion = check_criterion(mdp, criterion)
     tolerance = check_number("tolerance", tolerance, 0)
-    estimate = METHODS[check_choice("method", method, METHODS)]
+    check_choice("method", method, METHODS)
+    with overflowing():
+        if robust is None:
+            return _solved(mdp, tolerance, method, criterion)
+        from bellmark.planning.robust import check_radius, robust_solution
+
+        radius = check_radius(robust, criterion)
+        return robust_solution(_solved(mdp, tolerance, method, criterion), radius, tolerance)
+
+
+def _solved(mdp: MDP, tolerance: float, method: str, criterion: str) -> Solution:
+    estimate = METHODS[method]
     notes: tuple[str, ...] = ()
     bias = None
     if criterion == "discounted":

@@ -17,12 +17,12 @@ def backup_report(valuation: Valuation, state: str, step: int = 0) -> Group:
     if not backups:
         return Group(heading(f"{title} is terminal, so its value is 0."))
     value = (valuation.values[step] if mdp.horizon else valuation.values)[index]
-    if valuation.gain is None:
-        gamma, rule = mdp.gamma, "chance × (reward + γ × next value)"
+    if valuation.bias is None:
+        gamma, rule = mdp.gamma, f"chance × (reward + {'γ × ' * (mdp.gamma < 1)}next value)"
         title += f": value {_exact(value)}"
     else:
         gamma, rule = 1.0, "chance × (reward + next bias) - gain"
-        title += f": gain {_exact(value)}"
+        title += f": gain {_exact(value)}, bias (relative value) {_exact(valuation.bias[index])}"
     best = max(backup.total for backup in backups)
     tied = best - 2 * valuation.error_bound - 1e-14 * abs(best)
     rows = [row for backup in backups for row in _rows(backup, gamma, backup.total >= tied)]
@@ -46,7 +46,9 @@ def _rows(backup: ActionBackup, gamma: float, best: bool) -> Iterator[list[Cell]
 
 
 def _arithmetic(term: Term, gamma: float) -> str:
-    ahead = "" if term.terminated else f" + {gamma:.12g} × {_exact(term.value)}"
+    discount = "" if gamma == 1 else f"{gamma:.12g} × "
+    value = f"({_exact(term.value)})" if term.value < 0 else _exact(term.value)
+    ahead = "" if term.terminated else f" + {discount}{value}"
     return f"{number(term.probability, 6)} × ({_exact(term.reward)}{ahead})"
 
 
