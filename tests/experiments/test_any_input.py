@@ -1,5 +1,6 @@
 """Whatever `run`, an experiment file or `compare` is given, it answers or says what is wrong."""
 
+import inspect
 import json
 import math
 from contextlib import suppress
@@ -27,6 +28,7 @@ NAMES = st.sampled_from([*KEYS, "slip", "n", "potential", "transitions", "cells.
 VALUES = st.recursive(
     SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=3)
 )
+OF_A_RUN = sorted(inspect.signature(bm.run).parameters.keys() - {"out", "cluster", "advise"})
 CELLS = ["learner", "score", "seed", "problem", "a", "b", "1", "2.5", "-3", "1e200", "", "NaN", '"']
 
 
@@ -51,27 +53,7 @@ def test_any_experiment_file(folder, stated, damage, at):
 
 
 @QUICK
-@given(
-    st.dictionaries(
-        st.sampled_from(
-            [
-                "problem",
-                "learners",
-                "steps",
-                "episodes",
-                "seeds",
-                "seed",
-                "threads",
-                "until_optimal",
-                "checkpoints",
-                "baseline",
-                "executor",
-            ]
-        ),
-        (VALUES | st.none()).filter(lambda value: value != "1e3"),
-        max_size=2,
-    )
-)
+@given(st.dictionaries(st.sampled_from(OF_A_RUN), VALUES | st.none(), max_size=2))
 def test_any_settings_of_a_run(keywords):
     budget = {} if keywords.get("episodes") is not None else {"steps": 20}
     with suppress(bm.BellmarkError):

@@ -3,7 +3,7 @@ import os
 import socket
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 
@@ -74,7 +74,7 @@ def test_and_the_same_when_a_worker_is_killed_in_mid_run(cluster):
                 for worker, tasks in client.processing().items():
                     if not killed and any("run_piece" in str(task) for task in tasks):
                         killed.append(client.run(os.getpid, workers=[worker])[worker])
-                        os.kill(killed[0], 9)
+                        os.kill(killed[0], 9)  # which also ends a process on Windows
 
     killer = threading.Thread(target=kill_a_busy_worker)
     killer.start()
@@ -91,6 +91,23 @@ def test_an_address_with_no_scheduler_is_refused(monkeypatch):
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(bm.BellmarkError, match="Cannot reach"):
             bm.run(bm.load("spine"), cluster=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+
+
+def test_work_that_the_scheduler_drops_gives_a_message():
+    class Dropping(Executor):
+        def submit(self, *_):
+            (future := Future()).cancel()
+            future.set_running_or_notify_cancel()
+            return future
+
+    with pytest.raises(bm.BellmarkError, match="scheduler was lost"):
+        bm.run(bm.load("spine"), executor=Dropping())
+
+
+def test_a_worker_of_another_release_is_refused(monkeypatch):
+    monkeypatch.setattr(remote, "_installed", lambda names: {"bellmark": "0.0.1"})
+    with ThreadPoolExecutor(1) as pool, pytest.raises(bm.BellmarkError, match=r"has bellmark 0\.0"):
+        bm.run(bm.load("spine"), executor=pool)
 
 
 def test_a_worker_that_fails_gives_a_message(monkeypatch):

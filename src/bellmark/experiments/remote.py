@@ -6,8 +6,9 @@ import itertools
 import pickle
 import sys
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
@@ -68,10 +69,8 @@ def workers_of(executor: Executor | None, cluster: str | None) -> Iterator[Worke
         raise BellmarkError("Give an executor or a cluster's address, not both.")
     if cluster is not None:
         with _connected(cluster) as client:
-            # Dask can make a task's result again when a worker dies, but not what is scattered.
             # Tasks are impure so that two runs never share a key, nor cancel each other's work.
-            share = functools.partial(client.submit, bytes, pure=False)
-            yield Workers(client.get_executor(pure=False), share)
+            yield Workers(client.get_executor(pure=False), functools.partial(_shared, client))
     elif executor is None or isinstance(executor, Executor):
         yield None if executor is None else Workers(executor)
     else:
@@ -100,6 +99,13 @@ def _connected(address: str) -> Any:
     return client
 
 
+def _shared(client: Any, packed: bytes) -> object:
+    """As a task, whose result Dask makes again when a worker dies. What is scattered is lost."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # it is sent only once
+        return client.submit(bytes, packed, pure=False)
+
+
 def _failed(future: Pending) -> bool:
     return future.cancelled() or future.exception() is not None
 
@@ -110,6 +116,11 @@ def _losing_workers() -> Iterator[None]:
         yield
     except BellmarkError:
         raise
+    except CancelledError:
+        raise BellmarkError(
+            "The scheduler was lost, or the work was cancelled there. With --out, the same command "
+            "resumes."
+        ) from None
     except Exception as error:  # each kind of executor has its own ways to lose a worker
         cause = ": ".join(filter(None, [type(error).__name__, str(error).rstrip(".")]))
         raise BellmarkError(
