@@ -78,7 +78,7 @@ def test_an_export_loads_again(command, name):
     command(f"export spine --set slip=0.2 --out {name}")
     assert command(f"solve {name} --json")["start_value"] == pytest.approx(0.711575, abs=1e-6)
     before = Path(name).read_bytes()
-    assert "write over" in command(f"solve {name} --out ./{name}", 2)
+    assert "write over" in command(f"export {name} --out ./{name}", 2)
     assert Path(name).read_bytes() == before
 
 

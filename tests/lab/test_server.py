@@ -1,5 +1,6 @@
 import http.client
 import json
+import mimetypes
 import re
 import signal
 import subprocess
@@ -68,6 +69,13 @@ def test_only_the_labs_own_page_is_answered(lab):
         assert send(lab, "POST", "/api/optimum", '{"world": "jackpot"}', Origin=origin)[0] == 403
     with listen(0) as listener:
         assert listener.getsockname()[0] == "127.0.0.1"
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(start_lab):
+    mimetypes.add_type("text/plain", ".js")  # as Windows' registry often has it
+    connection = http.client.HTTPConnection("127.0.0.1", start_lab().port)
+    connection.request("GET", "/shared/board.js")
+    assert connection.getresponse().headers.get_content_type() == "text/javascript"
 
 
 def test_a_request_cannot_name_a_file_or_code(lab, tmp_path):

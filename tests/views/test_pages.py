@@ -119,6 +119,12 @@ def test_labels_stay_text(tmp_path):
     assert all(label in repr(run.trace(3)) for label in NASTY)
 
 
+def test_a_legend_keeps_a_name_that_starts_with_an_underscore():
+    scores = dict(zip(("_old", "new"), np.random.default_rng(0).random((2, 5, 2)), strict=True))
+    ax = bm.compare(scores, low=0, high=1).plot("profiles", ax=Figure().add_subplot())
+    assert [text.get_text().strip() for text in ax.get_legend().get_texts()] == ["_old", "new"]
+
+
 def test_commands_write_pages_that_end_with_the_command(command, tmp_path):
     for line in (
         "solve spine",

@@ -24,7 +24,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _run(arguments: list[str] | None, words: list[str]) -> None:
     from bellmark.cli.app import app
-    from bellmark.cli.output import prepare_streams, print_error, settle_streams
+    from bellmark.cli.streams import prepare_streams, print_error, settle_streams
     from bellmark.core.errors import BellmarkError
 
     prepare_streams()

@@ -1,22 +1,18 @@
 """Where results go: to standard output as a report or as JSON, and to files."""
 
 import errno
-import io
 import json
-import logging
-import os
 import sys
 from collections.abc import Sized
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 from typer import Exit
 
+from bellmark.cli.streams import discard
 from bellmark.core.errors import BellmarkError
 from bellmark.core.plain import plain
 from bellmark.core.progress import note
-from bellmark.views.characters import STAND_IN, printable_lines
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -29,46 +25,14 @@ FOUND_SOMETHING = 1
 CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # Windows gives the second
 
 
-def prepare_streams() -> None:
-    """Not every encoding has arrows, and a note may quote a label with escape codes in it."""
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors=STAND_IN)
-    logging.getLogger("bellmark").addFilter(_make_printable)
-
-
-def _make_printable(record: logging.LogRecord) -> bool:
-    record.msg = printable_lines(record.msg)
-    return True
-
-
 def print_text(text: str) -> None:
     """A reader that has had enough, as `head` has, is no fault: the files are still written."""
     try:
         print(text, flush=True)
     except OSError as error:
-        _discard(sys.stdout)
+        discard(sys.stdout)
         if error.errno not in CLOSED_PIPE:
             raise BellmarkError(f"Cannot write to standard output: {error.strerror}.") from None
-
-
-def print_error(message: object) -> None:
-    with suppress(OSError):
-        print(f"Error: {printable_lines(message)}", file=sys.stderr)
-
-
-def settle_streams() -> None:
-    """What a stream will not take is dropped, so that the exit status stays the command's."""
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        try:
-            stream.flush()
-        except OSError:
-            _discard(stream)
-
-
-def _discard(stream: TextIO) -> None:
-    """Send what is left nowhere, or else Python would try it again as it exits."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def print_json(result: object) -> None:

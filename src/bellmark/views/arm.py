@@ -6,6 +6,7 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from bellmark.core.arrays import Mask
 from bellmark.experiments.results import ArmResult, RunResult
 from bellmark.views.comparison import verdict_text
 from bellmark.views.curve import Series, chart
@@ -124,13 +125,19 @@ def _curve(arm: ArmResult) -> list[Text]:
     return [heading(f"Return while learning ({average})"), *lines] if lines else []
 
 
+def typical_choices(arm: ArmResult) -> tuple[Mask, Mask]:
+    """The median seed's (S, A) greedy actions where it has been, and the (S,) states that err."""
+    chosen = (arm.policy(arm.typical_seed) > 0) & arm.visited(arm.typical_seed)[:, None]
+    best = chosen if arm.optimal_actions is None else arm.optimal_actions
+    return chosen, np.count_nonzero(chosen & ~best, axis=1) > 0
+
+
 def _typical_policy(arm: ArmResult) -> list[Text]:
     """The median seed's greedy actions, with those marked that the optimal policy never takes."""
     mdp, seed, best = arm.subject, arm.typical_seed, arm.optimal_actions
     if best is None:
         return []
-    chosen = (arm.policy(seed) > 0) & arm.visited(seed)[:, None]
-    wrong = np.count_nonzero(chosen & ~best, axis=1) > 0
+    chosen, wrong = typical_choices(arm)
     earned = number(arm.records.figures["greedy_return"][seed])
     title = heading(f"Typical seed ({seed}): return {earned}")
     off_route = ", off its route" * bool(arm.records.figures["optimal"][seed])

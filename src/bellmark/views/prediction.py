@@ -8,10 +8,10 @@ from rich.console import Group
 from bellmark.experiments.predict import Prediction, PredictionArm
 from bellmark.experiments.setup import Setup
 from bellmark.views.curve import Series, chart, sparkline
-from bellmark.views.plans import arm_labels, training_lines
 from bellmark.views.problem import problem_line, start_phrase, start_value_text
 from bellmark.views.stats import stat_column
 from bellmark.views.text import Cell, counted, faint, heading, line, number, sections, table
+from bellmark.views.training import arm_labels, training_lines
 
 CURVE_COLUMNS = 10
 

@@ -14,7 +14,6 @@ from bellmark.views.advice import advice_command, advice_report, confirmed
 from bellmark.views.arm import arm_screen
 from bellmark.views.comparison import MOST_PAIRS, baseline_table, comparison_report, pairs_table
 from bellmark.views.findings import findings_report
-from bellmark.views.plans import training_lines
 from bellmark.views.problem import problem_line
 from bellmark.views.sweep import LEGEND, sweep_curves, sweep_table
 from bellmark.views.text import (
@@ -27,6 +26,7 @@ from bellmark.views.text import (
     number,
     sections,
 )
+from bellmark.views.training import training_lines
 
 MOST_FINDINGS = 2
 

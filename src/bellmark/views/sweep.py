@@ -12,9 +12,9 @@ from rich.text import Text
 
 from bellmark.experiments.results import ArmResult, RunResult
 from bellmark.views.curve import sparkline
-from bellmark.views.plans import arm_labels
 from bellmark.views.stats import or_never, shown_stat, spread, stat_column
 from bellmark.views.text import WIDTH, Cell, faint, heading, line, number, percent, table, width_of
+from bellmark.views.training import arm_labels
 
 Column: TypeAlias = tuple[str, list[Text]]  # the title, and a cell for each arm and yardstick
 

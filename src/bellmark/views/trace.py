@@ -11,6 +11,7 @@ from bellmark.experiments.arithmetic import Update
 from bellmark.experiments.trace import Trace
 from bellmark.views.characters import printable
 from bellmark.views.text import (
+    Cell,
     ManyLines,
     as_text,
     counted,
@@ -52,7 +53,9 @@ def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 def trace_table(trace: Trace, most: int) -> Group:
     """The same, for a page, which has the width for a column of updates."""
     rows = list(trace.rows(most))
-    cells = [[*_cells(row), Text("\n").join(map(line, _updates(row)))] for row in rows]
+    cells: list[list[Cell]] = [
+        [*_cells(row), Text("\n").join(map(line, _updates(row)))] for row in rows
+    ]
     return Group(table([*HEADER, "updates"], cells, SIDES + "<"), *_legend(trace, rows))
 
 

@@ -18,6 +18,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import Formatter
 from matplotlib.transforms import Bbox, offset_copy
+from rich.cells import cell_len, set_cell_size
 
 from bellmark.core.progress import note
 from bellmark.sources.files import FilePath, replacing
@@ -74,9 +75,11 @@ class Chart:
 
 
 def literal(text: object, most: int = 40) -> str:
-    """A user's label, shortened, and kept from being read as mathematics."""
+    """A user's label, shortened, and neither read as mathematics nor left out of a legend."""
     shown = printable(text)
-    return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
+    if cell_len(shown) > most:
+        shown = set_cell_size(shown, most - 1).rstrip() + "…"
+    return " " * shown.startswith("_") + shown.replace("$", r"\$")
 
 
 def label(ax: Axes, title: str, x: str = "", y: str = "") -> None:
@@ -84,8 +87,8 @@ def label(ax: Axes, title: str, x: str = "", y: str = "") -> None:
     ax.set(xlabel=x, ylabel=y)
 
 
-def legend(ax: Axes, handles: Sequence[Any] = (), columns: int = 0) -> None:
-    """A legend under the axes, where it hides nothing, by default in as many columns as fit."""
+def legend(ax: Axes, handles: Sequence[Any] = ()) -> None:
+    """A legend under the axes, where it hides nothing, in as many columns as fit."""
     slanted = [tick for tick in ax.xaxis.get_majorticklabels()[:1] if tick.get_rotation()]
     drop = 60 if slanted else 30
     handles = handles or ax.get_legend_handles_labels()[0]
@@ -98,7 +101,7 @@ def legend(ax: Axes, handles: Sequence[Any] = (), columns: int = 0) -> None:
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=below,
-        ncols=columns or max(1, min(4, 70 // (max(map(len, names)) + 4))),
+        ncols=max(1, min(4, 70 // (max(map(cell_len, names)) + 4))),
         columnspacing=1.2,
     )
 
@@ -139,7 +142,7 @@ def name_ticks(
     """Name some of the places 0 to `count` - 1, at a slant where the names would run together."""
     ticks = spread_over(count, most)
     names = [literal(name_of(tick), width) for tick in ticks]
-    crowded = isinstance(axis, XAxis) and max(map(len, names), default=0) * len(names) > 44
+    crowded = isinstance(axis, XAxis) and max(map(cell_len, names), default=0) * len(names) > 44
     slant: Any = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
     axis.set_ticks(ticks, names, **slant if crowded else {})
 

@@ -25,7 +25,7 @@ def policy_over_fields(
     """The (S,) policy's action at each value of two fields."""
     state_at = _labelled_plane(ax, mdp, title, fields, held)
     paint_actions(ax, mdp, np.where(state_at >= 0, policy[state_at], -1))
-    ax.set_ylim(-0.5, len(state_at) - 0.5)
+    _orient(ax, mdp, len(state_at))
 
 
 def values_over_fields(
@@ -34,7 +34,7 @@ def values_over_fields(
     state_at = _labelled_plane(ax, mdp, title, fields, held)
     cells = np.where(state_at >= 0, values[state_at], np.nan)
     colour_bar(ax, paint(ax, cells, colormaps["viridis"], scale_of(cells)), "value")
-    ax.set_ylim(-0.5, len(cells) - 0.5)
+    _orient(ax, mdp, len(state_at))
 
 
 def paint_actions(ax: Axes, mdp: Drawn, actions: Indices) -> None:
@@ -52,13 +52,19 @@ def paint_actions(ax: Axes, mdp: Drawn, actions: Indices) -> None:
         legend(ax, [Patch(color=COLOURS[at], label=name) for at, name in enumerate(names)])
 
 
+def _orient(ax: Axes, mdp: Drawn, rows: int) -> None:
+    """Values rise up the page, but for the rows of a map."""
+    ax.set_ylim((-0.5, rows - 0.5) if mdp.grid is None else (rows - 0.5, -0.5))
+
+
 def _labelled_plane(
     ax: Axes, mdp: Drawn, title: str, fields: Sequence[str], held: Mapping[str, Any]
 ) -> Indices:
     """Label the axes, and return the state at each point, or -1 where none has an action."""
     state_at, axes, stills = plane(mdp, fields, held)
     where = ", ".join(f"{literal(name)}={literal(value, 14)}" for name, value in stills.items())
-    label(ax, textwrap.fill(title + f", where {where}" * bool(where), 52), *map(literal, axes))
+    title += f", where {where}" * bool(where)
+    label(ax, textwrap.fill(title, 52, break_long_words=False), *map(literal, axes))
     for axis, texts in zip((ax.xaxis, ax.yaxis), axes.values(), strict=True):
         name_ticks(axis, len(texts), texts.__getitem__, MOST_TICKS, 12)
     return np.where(mdp.terminal[state_at], -1, state_at)

@@ -36,7 +36,7 @@ def plane(mdp: Drawn, fields: Sequence[str], held: Mapping[str, object]) -> Plan
     for name in (*fields, *held):
         check_choice("field", name, levels)
     free = sorted(levels.keys() - held.keys(), key=lambda name: (-len(levels[name][0]), name))
-    fields = fields or free[:2]
+    fields = fields or (free[:2] if mdp.grid is None else sorted(free))  # column, and then row
     if len(set(fields) - held.keys()) != 2 or len(fields) != 2:
         raise BellmarkError(f"Name two fields to draw, and hold neither, of {', '.join(levels)}.")
     inside, start, stills = np.ones(len(mdp.states), bool), int(start_of(mdp).argmax()), {}

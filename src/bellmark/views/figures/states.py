@@ -73,7 +73,8 @@ def state_actions(ax: Axes, mdp: Drawn, chosen: Mask, title: str) -> None:
 
 def actions_over_steps(ax: Axes, mdp: Drawn, policy: Indices) -> None:
     """The (steps, S) policy. States with no order give way to those whose action changes most."""
-    states, title = np.flatnonzero(~mdp.terminal), "Policy at each step"
+    states: Indices = np.flatnonzero(~mdp.terminal)
+    title = "Policy at each step"
     if len(states) > MOST_BARS and len(mdp.states.columns) > 1:
         seen = policy[:: -(-len(policy) // 100), states]
         changes = np.count_nonzero(seen != seen[0], axis=0)

@@ -63,4 +63,4 @@ def _profiles(ax: Axes, result: Comparison) -> None:
     ax.set_ylim(-0.03, 1.03)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="y")
-    legend(ax, columns=2)
+    legend(ax)

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from bellmark.core.typed import as_typed
 from bellmark.experiments.results import ArmResult, RunResult, best_by_median
 from bellmark.experiments.setup import arm_names, varied_settings
+from bellmark.views.arm import typical_choices
 from bellmark.views.figures.base import COLOURS, SIZE, Chart, label, literal
 from bellmark.views.figures.curves import SINGLE_RUNS, curves, strips, sweep
 from bellmark.views.figures.fields import policy_over_fields
@@ -197,9 +198,7 @@ def _typical_policy(arm: ArmResult, ax: Axes, /, *fields: str, **held: object) -
         actions = np.where(visited, arm.policy(seed).argmax(axis=1), -1)
         policy_over_fields(ax, arm.subject, actions, f"Policy of seed {seed}", *fields, **held)
         return
-    chosen = (arm.policy(seed) > 0) & visited[:, None]
-    best = chosen if arm.optimal_actions is None else arm.optimal_actions
-    wrong = np.count_nonzero(chosen & ~best, axis=1) > 0
+    chosen, wrong = typical_choices(arm)
     values = np.where(visited, arm.q.max(axis=1), np.nan)
     meaning = "largest preference" if arm.stochastic_return else "learned value"
     label(ax, f"A typical seed ({seed})")
