@@ -53,7 +53,7 @@ def test_a_large_grid_is_drawn_while_it_fits_and_else_listed(size, drawn):
     grid = "\n".join(["S" + "." * (size - 1), *["." * size] * (size - 2), "." * (size - 1) + "G"])
     lines = words(solution_report(bm.solve(bm.from_grid(grid))))
     assert any("↓→ ↓→" in line for line in lines) == drawn
-    assert (f"0,0 -{2 * size - 2} down | right" in lines) != drawn
+    assert (f"0 0 -{2 * size - 2} down | right" in lines) != drawn
 
 
 def test_a_backup_shows_arithmetic_that_adds_up():

@@ -29,7 +29,7 @@ from bellmark.views.planning import headline
 TRACED_STEPS, TRACED_UPDATES = 25_000, 30_000
 MOST_SWEEPS, MOST_SWEPT_VALUES = 1_000, 300_000
 MOST_EPISODES, MOST_SEEDS = 1_000_000, 1_000
-MOST_WORK = 500_000_000  # updates, over all seeds of a learner
+MOST_WORK, MOST_WORK_A_SEED = 500_000_000, 50_000_000  # updates of a learner
 MOST_SCORED_OUTCOMES = 100_000_000  # seeds times transitions
 LARGEST = {"planning": 200, "replay": 200, "sweeps": 200, "replay_size": 100_000}
 SHOWN_CHARTS = 2  # for each learner
@@ -152,14 +152,14 @@ def _seen(mdp: MDP, question: Question) -> MDP:
 def _check_work(plan: Plan, seeds: int) -> None:
     """Episodes have no set length, so one seed is tried, and stopped if it is too long."""
     assert isinstance(plan.problem, MDP)
-    most_steps = MOST_WORK // (seeds * plan.learner.step_cost())
+    most_steps = min(MOST_WORK // seeds, MOST_WORK_A_SEED) // plan.learner.step_cost()
     too_large = plan.problem.n_outcomes * seeds > MOST_SCORED_OUTCOMES
 
     def look(batch: Batch) -> None:
         if too_large or batch.tally["steps"][0] > most_steps:
             raise BellmarkError(
-                f"{seeds:,} seeds of {plan.learner.name} on this problem are more work than the "
-                "lab takes. Use fewer seeds or episodes, or run the command in a terminal."
+                f"That training of {plan.learner.name} is more work than the lab takes. "
+                "Use fewer seeds or episodes, or run the command in a terminal."
             )
 
     Batch(plan, plan.seed(Recorder()), range(1), look).advance(plan.budget.amount)

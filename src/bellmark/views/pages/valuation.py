@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from bellmark.core.arrays import Floats, Indices, Mask
+from bellmark.core.arrays import Indices, Mask
 from bellmark.experiments.commands import command_line, typed_name
 from bellmark.planning.evaluate import Evaluation
 from bellmark.planning.robust import WorstCase
@@ -25,11 +25,12 @@ from bellmark.views.graph import transition_graph
 from bellmark.views.pages.page import Page
 from bellmark.views.planning import (
     at_step,
+    chosen_pairs,
     episodes_table,
     headline,
     problem_text,
     shown_values,
-    states_table,
+    values_table,
 )
 from bellmark.views.text import sections
 
@@ -53,7 +54,10 @@ def charts(result: Valuation, step: int = 0) -> dict[str, Chart]:
         "policy": _policy(result, step, f"Policy{when}"),
         "q": Chart(
             lambda ax: action_values(
-                ax, mdp, at_step(result, result.q, step), f"Q for each action{when}"
+                ax,
+                mdp,
+                mdp.per_state_action(result.pair_values(step), -np.inf),
+                f"Q for each action{when}",
             ),
             "What each action is worth, if the policy is followed afterward.",
             size,
@@ -62,7 +66,7 @@ def charts(result: Valuation, step: int = 0) -> dict[str, Chart]:
         "steps": Chart(
             lambda ax: actions_over_steps(ax, mdp, _likeliest(result)),
             "The action in each state as the deadline nears. Of tied actions, one is shown.",
-            usual=isinstance(result, Solution) or _chances(result).ndim == 3,
+            usual=not isinstance(result, Evaluation) or result.weights.ndim == 2,
         ),
         "graph": Chart(
             lambda ax: draw_graph(ax, mdp, transition_graph(mdp, chosen), f"Transitions{when}"),
@@ -105,9 +109,7 @@ def page(result: Valuation, step: int = 0) -> Page:
         assert isinstance(result, Evaluation)
         title, relevant, episodes = "A policy on", ["max_steps"], episodes_table(result)
         verdict, bound = headline(result, _whose(result), "").renderables
-    states = states_table(
-        result.mdp, _chosen(result, step), shown_values(result, step), "actions", step
-    )
+    states = values_table(result, chosen_pairs(result, step), step)
     return Page(
         title=f"{title} {result.mdp.name}",
         verdict=f"{verdict}",
@@ -137,19 +139,12 @@ def _command(result: Valuation, step: int) -> str:
 
 
 def _chosen(result: Valuation, step: int) -> Mask:
-    if isinstance(result, Solution):
-        return at_step(result, result.optimal_actions, step)
-    chances = _chances(result)
-    return (chances[step] if chances.ndim == 3 else chances) > 0
+    return result.mdp.per_state_action(chosen_pairs(result, step), False)
 
 
 def _likeliest(result: Valuation) -> Indices:
     """(S,) actions, or under a horizon (steps, S)."""
     if isinstance(result, Solution):
         return result.policy
-    return np.broadcast_to(_chances(result).argmax(axis=-1), result.values.shape)
-
-
-def _chances(result: Valuation) -> Floats:
     assert isinstance(result, Evaluation)
-    return result.policy
+    return np.broadcast_to(result.policy.argmax(axis=-1), result.values.shape)
