@@ -128,3 +128,12 @@ def test_a_setting_that_only_one_arm_has_is_a_column_and_not_in_the_heading():
 )
 def test_a_tie_is_not_called_a_lead(scores, words):
     assert words in bm.compare(scores)._repr_html_()
+
+
+def test_an_infinite_return_is_given_within_max_steps_too():
+    """Untried, `wait` looks as good as `go` and comes first, so the greedy policy never ends."""
+    mdp = model("s wait t 1 -1; t wait t 1 -1; t go END 1 -1", gamma=1, max_steps=7)
+    stuck = bm.QLearning(ties="first", epsilon=0)
+    alone = words(str(bm.run(mdp, stuck, steps=1, seeds=2)))
+    assert any(line.startswith("within max_steps -7") for line in alone)
+    assert "within max_steps" not in str(bm.run(mdp, stuck, steps=200, seeds=2))

@@ -43,7 +43,8 @@ def arm_verdict(result: RunResult, arm: ArmResult) -> Group | None:
     elif arm.optimal_share is not None:
         optimal, near = int(figures["optimal"].sum()), int(figures["near_optimal"].sum())
         verdict = f"{optimal:,} of {counted(arm.seeds, 'seed')} found the optimum"
-        verdict += f", and {near - optimal:,} more came near it" * (near > optimal)
+        more = f"{near - optimal:,}" + " more" * bool(optimal)
+        verdict += f", and {more} came near it" * (near > optimal)
         sure = f" At least {percent(arm.optimal_share.low)} of all runs would."
         lines.append(heading(f"{verdict}.") + line(sure * (optimal == arm.seeds)))
         if (took := arm.episodes_to_optimal) and optimal:
@@ -83,6 +84,7 @@ def arm_figures(result: RunResult, arm: ArmResult) -> Group:
     rows = [
         group(f"Greedy policy, {'exact' if result.exact else 'sampled'}"),
         *row("return", "greedy_return", "return"),
+        *row("  within max_steps", "return_within_max_steps", "training_return"),
         *row("score", "greedy_score", "score"),
         *row("episode length", "length", "length"),
         *row("success rate", "success_rate", "success_rate", percent),

@@ -48,6 +48,8 @@ def shown_stat(arm: ArmResult, name: str) -> Stat | None:
     Those would only say again, through the worst policy there is, how many runs might yet fail.
     """
     stat, share = getattr(arm, name), arm.optimal_share
+    if name == "return_within_max_steps" and not (arm.greedy_return and arm.greedy_return.infinite):
+        return None  # it only stands in for an infinite return
     if stat and name in GREEDY and share and share.mean == 1 and not spread(arm):
         return replace(stat, low=None, high=None)
     return stat

@@ -28,6 +28,7 @@ _short = partial(number, digits=3)
 FIGURES = (
     ("seeds\noptimal", "optimal_share", None, percent),
     ("greedy\nreturn", "greedy_return", "return", _short),
+    ("within\nmax_steps", "return_within_max_steps", "training_return", _short),
     ("stochastic\nreturn", "stochastic_return", "return", _short),
     ("training\nreturn", "training_return", "training_return", _short),
     ("regret", "regret", "regret", _short),
@@ -98,6 +99,7 @@ def _figure_columns(result: RunResult, arms: Sequence[ArmResult]) -> Iterator[Co
     for title, name, key, write in FIGURES:
         stats = [shown_stat(arm, name) for arm in arms]
         if any(stats):
+            stats = [stat or getattr(arm, name) for stat, arm in zip(stats, arms, strict=True)]
             yield title, stat_column(stats, write, [each[key] for each in yardsticks if key])
         took = [arm.episodes_to_optimal for arm in arms if arm.episodes_to_optimal]
         if took and name == "optimal_share":
