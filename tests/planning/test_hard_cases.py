@@ -164,6 +164,11 @@ def test_a_rare_ending_keeps_its_precision():
     assert abs(solution.start_value + 2**31) <= solution.error_bound < 1e-5
 
 
+def test_a_small_endless_loss_is_not_hidden_by_a_large_reward_elsewhere():
+    mdp = model("s go END .5 -1e-9; s go s .5 -1e-9; t go END 1 -1e9", gamma=1)
+    assert bm.solve(mdp, robust=2).start_value == -np.inf
+
+
 def test_sparse_models_stay_sparse():
     count = 180_000
     ring = sparse.csr_array((np.ones(count), (np.arange(count) + 1) % count, np.arange(count + 1)))

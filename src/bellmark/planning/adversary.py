@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmark.core.arrays import Floats
+from bellmark.core.arrays import Floats, Mask
 from bellmark.core.compiled import inline, kernel
 from bellmark.core.errors import BellmarkError
 from bellmark.core.threads import in_parts
@@ -99,9 +99,13 @@ def worst_values(
         pays = state_totals(mdp, weights * expected(mdp, mdp.rewards != 0)) > 0
         used &= reaching(Rows.of(mdp).keeping(used), pays)[mdp.pair_state]
     model, weights = keeping(mdp, used), weights[used]
-    steps = 1 / leak_of(mdp.gamma) if mdp.gamma < 1 else _most_steps(model, weights, radius)
-    guess = guess if mdp.gamma < 1 else None
-    values, error, residual = _iterate(model, weights, radius, tolerance / 2, steps, guess)
+    if mdp.gamma < 1:
+        steps = 1 / leak_of(mdp.gamma)
+        values, error, residual = _iterate(model, weights, radius, tolerance / 2, steps, guess)
+    else:
+        steps, endless = _most_steps(model, weights, radius)
+        values, error, residual = _iterate(model, weights, radius, tolerance / 2, steps, None)
+        values[endless] = -np.inf  # even where each step loses less than rounding could show
     return values, max(error, residual * steps) * SAFETY
 
 
@@ -125,8 +129,8 @@ def _iterate(
         chances, before = np.where(mdp.per_outcome(worse), reply.chances, chances), values
 
 
-def _most_steps(mdp: MDP, weights: Floats, radius: float) -> float:
-    """The longest that the adversary can drag an episode out, from states where it must end."""
+def _most_steps(mdp: MDP, weights: Floats, radius: float) -> tuple[float, Mask]:
+    """The longest that the adversary can drag out an episode that must end, and where none need."""
     clock = paying_pairs(mdp, np.full(mdp.n_pairs, -1.0))
     steps, _, residual = _iterate(clock, weights, radius, 0.01, 1.0, None)
     endless = np.isinf(steps[:-1])
@@ -139,4 +143,4 @@ def _most_steps(mdp: MDP, weights: Floats, radius: float) -> float:
             "horizon or a smaller radius."
         )
     longest = float(-steps[np.isfinite(steps)].min())
-    return max(longest, 1) / (1 - residual) if residual < 1 else math.inf
+    return max(longest, 1) / (1 - residual) if residual < 1 else math.inf, np.isinf(steps)

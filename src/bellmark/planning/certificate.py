@@ -45,6 +45,11 @@ def certify(problem: Problem, estimate: Estimate, tolerance: float) -> Answer:
     answer, wanted = _from_residual(problem, step), _wanted(problem, step, tolerance)
     if answer.bound <= wanted:
         return answer
+    if evaluated and step.change > 2 * step.rounding:  # an iterative solver stopped too soon
+        correction = evaluated.system.values(step.residual[:-1][problem.rows.live])
+        polished = _from_residual(problem, backup(problem, step.values + correction))
+        if polished.bound <= wanted:
+            return polished
     choice = evaluated.choice if evaluated else ending_choice(problem, step.choice)
     system = evaluated.system if evaluated else None
     if evaluated and len(problem.rows.reward) == len(evaluated.system.chain.reward):

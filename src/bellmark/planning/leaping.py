@@ -22,7 +22,7 @@ from scipy import sparse
 
 from bellmark.core.arrays import Floats
 from bellmark.model.policy import chain_rows
-from bellmark.planning.linear import LinearSystem
+from bellmark.planning.linear import LinearSystem, length
 from bellmark.planning.stepping import PRECISION, Chain
 
 MOST_VECTORS = 64
@@ -81,7 +81,7 @@ def _alternates(moves: Any, shares: Floats) -> bool:
 def _reduced(system: LinearSystem, shares: Floats, most: int) -> tuple[Floats, Floats, Floats, int]:
     """V as rows, M - I, y(0), and the steps for which they are proved: the most that were found."""
     basis, small = np.empty((MOST_VECTORS + 1, len(shares))), np.zeros((MOST_VECTORS + 1,) * 2)
-    start = np.eye(MOST_VECTORS)[0] * _length(shares)
+    start = np.eye(MOST_VECTORS)[0] * length(shares)
     basis[0], best = shares / start[0], (basis[:0], small[:0, :0], start[:0], 0)
     for size in range(1, MOST_VECTORS + 1):
         rest = system.visits(basis[size - 1])
@@ -89,8 +89,8 @@ def _reduced(system: LinearSystem, shares: Floats, most: int) -> tuple[Floats, F
             overlap = np.einsum("ks,s->k", basis[:size], rest)
             small[:size, size - 1] += overlap
             rest -= np.einsum("k,ks->s", overlap, basis[:size])
-        small[size, size - 1] = length = _length(rest)
-        spanned = length <= 1e-15 * abs(small).max()
+        small[size, size - 1] = left = length(rest)
+        spanned = left <= 1e-15 * abs(small).max()
         if spanned or size % 4 == 0:
             leak, inverse = system.leak, np.linalg.pinv(small[:size, :size], 0)
             change = (leak * np.eye(size) - inverse) / (1 - leak)
@@ -99,12 +99,8 @@ def _reduced(system: LinearSystem, shares: Floats, most: int) -> tuple[Floats, F
             best = (basis[:size], change, start[:size], count) if count > best[3] else best
             if spanned or count == most:
                 break
-        basis[size] = rest / length
+        basis[size] = rest / left
     return best
-
-
-def _length(vector: Floats) -> float:
-    return math.sqrt(np.einsum("s,s", vector, vector))  # einsum starts no threads of BLAS
 
 
 def _proved_steps(change: Floats, slip: Floats, start: Floats, leak: float, most: int) -> int:
@@ -113,13 +109,13 @@ def _proved_steps(change: Floats, slip: Floats, start: Floats, leak: float, most
     The sum from T to 2 T is at most sqrt(2 T) |Z y(T)| (Cauchy and Schwarz), where Z has rows that
     give its terms, or fewer rows that give the same sum of squares.
     """
-    terms = np.array([2 * slip @ change, leak * slip])
+    terms: Any = np.array([2 * slip @ change, leak * slip])
     bound = 2 * abs(slip @ start) + abs(terms @ start).sum()
     proved, steps = 0, 1
     with np.errstate(all="ignore"):  # a poor M may grow without limit, and then fails the test
         while bound <= PRECISION and proved < most:
             proved = steps
-            bound += math.sqrt(2 * steps) * _length(terms @ (start + change @ start))
+            bound += math.sqrt(2 * steps) * length(terms @ (start + change @ start))
             terms = np.linalg.qr(np.vstack([terms, terms + terms @ change]), "r")
             change, steps = 2 * change + change @ change, 2 * steps
     return min(proved, most)
@@ -127,11 +123,11 @@ def _proved_steps(change: Floats, slip: Floats, start: Floats, leak: float, most
 
 def _advance(change: Floats, start: Floats, gamma: float, steps: int) -> tuple[Floats, Floats]:
     """y(steps), and the discounted sum of those before. Powers are kept less I, for precision."""
-    now, total, lap, length = start, 0 * start, np.eye(len(start)), 1
-    while length <= steps:
-        if steps & length:
-            total += gamma ** (steps & (length - 1)) * lap @ now
+    now, total, lap, power = start, 0 * start, np.eye(len(start)), 1
+    while power <= steps:
+        if steps & power:
+            total += gamma ** (steps & (power - 1)) * lap @ now
             now = now + change @ now
-        lap += gamma**length * (lap + change @ lap)
-        change, length = 2 * change + change @ change, 2 * length
+        lap += gamma**power * (lap + change @ lap)
+        change, power = 2 * change + change @ change, 2 * power
     return now, total

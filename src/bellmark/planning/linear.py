@@ -1,5 +1,6 @@
 """The linear equations of one policy, solved in whichever way its graph makes cheapest."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -24,8 +25,13 @@ from bellmark.planning.visits import pushed_visits
 CHEAP_WORK = 3e7  # multiplications that take less time than importing SciPy
 MOST_WORK = 1e11  # minutes of elimination
 KRYLOV_PRECISION = 1e-11
+MOST_ROUNDING = 1e-4  # of a residual, as a share of the reward; past it, elimination is needed
 MOST_LAPS = 100
 TRIAL = 20  # steps of BiCGSTAB that any wide chain gets, and gets again while they gain much
+
+
+def length(vector: Floats) -> float:
+    return math.sqrt(np.einsum("s,s", vector, vector))  # einsum starts no threads of BLAS
 
 
 def solving_cost(elimination_work: float, outcomes: int) -> float:
@@ -112,12 +118,13 @@ class LinearSystem:
         endless = not transposed and np.append(live, False)[self.chain.successor].all()
         pull = 1 / live.sum() if endless else 0.0
         x[:-1] -= pull * x.sum() / (1 + leak) * live
-        target = KRYLOV_PRECISION * (right * right).sum() ** 0.5
+        target = KRYLOV_PRECISION * length(right)
         arguments = (*self._graph, self._chances), leak, pull, transposed, right, x, target
-        forgiven = target * (1e4 if transposed else 1e8)  # for rounding; only values are verified
         while True:
             before, after = interruptibly(bicgstab, *arguments, self._patience)
-            if after <= 2 * target + min(1e-15 * abs(x).sum(), forgiven):
+            if not (rounding := 1e-15 * length(x)) < MOST_ROUNDING * length(right):
+                return None
+            if after <= 2 * target + 10 * rounding:
                 return x[:-1] + pull * x.sum() / leak * live if endless else x[:-1]
             if not after < before / 30:
                 return None

@@ -94,7 +94,9 @@ def _linear_program(problem: Problem, tolerance: float) -> Estimate:
     values, scale = np.zeros(count + 1), abs(rows.reward).max(initial=0)
     if scale:
         result = interruptibly(
-            lambda: linprog(cost, change, -rows.reward / scale, bounds=(None, None))
+            lambda: linprog(
+                cost, change, -rows.reward / scale, bounds=(None, None), method="highs-ipm"
+            )
         )
         if not result.success:
             raise BellmarkError(

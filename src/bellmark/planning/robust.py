@@ -144,7 +144,7 @@ def _best(mdp: MDP, taken: Mask, radius: float, tolerance: float) -> tuple[Mask,
             reply = respond(mdp, radius, values)
             greedy, margin = _greedy(mdp, reply.q), 2 * error + 2 * reply.rounding
             better = _of_states(mdp, greedy, reply.q) > _of_states(mdp, taken, reply.q) + margin
-            improved = np.where(better[mdp.pair_state], greedy, taken)
+            improved, guess = np.where(better[mdp.pair_state], greedy, taken), values
             if rounds <= LEAPS or not better.any():
                 ceiling = solve(with_chances(mdp, reply.chances), tolerance=tolerance / 4)
                 above = ceiling.values > values[:-1]
@@ -155,11 +155,15 @@ def _best(mdp: MDP, taken: Mask, radius: float, tolerance: float) -> tuple[Mask,
                 leap = _taken(ceiling)
                 reached, doubt = worst(leap, np.append(ceiling.values, 0))
                 if (gains := reached[:-1] > values[:-1] + error + doubt).any():
+                    if (reached[:-1] >= values[:-1] - error - doubt).all():
+                        taken, values, error = leap, reached, doubt
+                        continue
                     improved = np.where(gains[mdp.pair_state], leap, taken)
+                    guess = np.maximum(values, reached)
                 elif not better.any():
                     return taken, values, bound
             taken = improved
-            values, error = worst(taken, values)
+            values, error = worst(taken, guess)
 
 
 def _taken(solution: Solution) -> Mask:
@@ -167,7 +171,7 @@ def _taken(solution: Solution) -> Mask:
 
 
 def _actions(mdp: MDP, taken: Mask) -> Indices:
-    return _of_states(mdp, taken, mdp.pair_action).astype(np.int32)
+    return state_totals(mdp, taken * mdp.pair_action).astype(np.int32)
 
 
 def _of_states(mdp: MDP, taken: Mask, q: Floats) -> Floats:

@@ -184,7 +184,7 @@ def values_table(valuation: Valuation, chosen: Mask, step: int) -> Group:
     ]
     columns = [*fields, *(_aligned(figure[listed]) for figure in figures.values())]
     header = [*mdp.states.columns, *figures, _actions_title(valuation, step)]
-    rows = zip(*columns, map(actions, listed), strict=True)
+    rows = zip(*columns, map(actions, listed.tolist()), strict=True)
     shown = table(header, rows, "<" * len(fields) + ">" * len(figures) + "<")
     if len(listed) == len(live):
         return Group(shown)
@@ -218,25 +218,6 @@ def _shares(mdp: MDP, optimal: Mask) -> list[Text]:
         for each in np.argsort(-shares, kind="stable")[:count]
     ]
     return [line(f"Optimal actions, by their share of all states: {', '.join(parts)}.")]
-
-
-def _when(mdp: MDP, step: int) -> str:
-    return f" at step {step}" if mdp.horizon else ""
-
-
-MOST_STATES = 20
-
-
-def states_table(mdp: MDP, chosen: Mask, values: Floats, title: str, step: int) -> Group:
-    live = np.flatnonzero(~mdp.terminal)
-    listed = live if len(live) <= MOST_STATES else live[np.argsort(-mdp.start[live], kind="stable")]
-    rows = [
-        [mdp.states.text(state), number(values[state], 7), action_names(mdp, chosen[state])]
-        for state in listed[:MOST_STATES]
-    ]
-    header = [",".join(mdp.states.columns), "value", title + _when(mdp, step)]
-    rest = f"{counted(len(live) - MOST_STATES, 'more state')}; --out FILE.csv writes them all."
-    return Group(table(header, rows, "<><"), *[faint(rest)] * (len(live) > MOST_STATES))
 
 
 def episodes_table(evaluation: Evaluation) -> RenderableType:
