@@ -98,6 +98,14 @@ def test_a_large_step_size_on_slippery_ground_is_noisy_and_a_falling_one_is_not(
     assert not found(learn("classic", 30_000, "exponential:0.5:0.001", 0.5)).keys() & CAUSES
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_table_that_diverges_is_named_first():
+    learners = bm.sweep("sarsa-lambda", alpha=[1, 0.1], traces="accumulating", **{"lambda": 1})
+    wild, tame = bm.run(bm.load("classic"), learners, episodes=3000, seeds=10).arms
+    assert wild.findings[0].code == "diverged" and not found(wild).keys() & CAUSES
+    assert "diverged" not in found(tame)
+
+
 def test_too_small_a_budget_on_a_flat_curve_is_still_improving():
     learner = bm.QLearning(alpha=0.1, epsilon=0.1)
     [arm] = bm.run(bm.load("gym:Taxi-v4"), learner, steps=10_000).arms

@@ -111,6 +111,7 @@ def test_a_policy_that_never_finishes_has_an_infinite_return_and_says_so():
     assert 3 <= greedy["infinite"] <= 32
     assert result.arms[0].near_optimal_share.mean == 1 - greedy["infinite"] / 100
     assert "within max_steps" in result.notes[0]
+    assert -result.subject.max_steps < result.arms[0].return_within_max_steps.mean < -13
 
 
 def test_a_horizon_is_part_of_the_optimum():

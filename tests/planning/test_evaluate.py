@@ -5,9 +5,11 @@ import json
 import numpy as np
 import pytest
 from exact_planning import chain, pure_policies, random_model
+from scipy import sparse
 from small_models import model
 
 import bellmark as bm
+from bellmark.planning import scoring
 from bellmark.planning.scoring import start_returns, within_steps
 
 FORK = "s try s .5 -1; s try ENDwin .375 4; s try ENDlose .125 0; s quit t 1 0; t wait t 1 -1"
@@ -112,6 +114,42 @@ def test_figures_within_a_number_of_steps(steps):
         truth = [by_matrix_powers(mdp, weights, steps) for weights in policies]
         found = np.transpose(within_steps(mdp, policies, steps))
         assert found == pytest.approx(np.array(truth), rel=1e-8, abs=1e-8)
+
+
+@pytest.mark.parametrize(("gamma", "ends"), [(0.9, False), (0.999, False), (0.999, True)])
+def test_the_returns_of_wide_chains_keep_within_their_bounds(gamma, ends, monkeypatch):
+    monkeypatch.delattr(scoring, "_wide_return")
+    mdp = bm.load("garnet", states=400, gamma=gamma)
+    mdp = bm.from_arrays(**mdp.to_arrays() | {"terminal": [399]}) if ends else mdp
+    weights = np.random.default_rng(0).random((3, mdp.n_states, mdp.n_actions)) ** 8
+    weights = (weights / weights.sum(axis=2, keepdims=True))[:, mdp.pair_state, mdp.pair_action]
+    for policy, found, bound in zip(weights, *start_returns(mdp, weights), strict=True):
+        moves = np.zeros((mdp.n_states, mdp.n_states + 1))
+        edges = mdp.per_outcome(mdp.pair_state), mdp.successor
+        np.add.at(moves, edges, mdp.per_outcome(policy) * mdp.probability)
+        rewards = np.bincount(mdp.pair_state, policy * mdp.pair_reward, mdp.n_states)
+        truth = mdp.start @ np.linalg.solve(np.eye(mdp.n_states) - gamma * moves[:, :-1], rewards)
+        assert abs(found - truth) <= bound < 1e-7
+
+
+def test_long_runs_of_several_policies_are_those_of_plain_steps():
+    mdp = bm.from_grid(["S" + "." * 24, *["." * 25] * 23, "." * 24 + "G"], slip=0.2, gamma=0.9999)
+    best, random = (bm.evaluate(mdp, each).weights for each in (bm.solve(mdp), "random"))
+    weights, steps = np.array([random, best, 0.98 * random + 0.02 * best]), 8_000
+    for policy, *found in zip(weights, *within_steps(mdp, weights, steps), strict=True):
+        edges = mdp.successor, mdp.per_outcome(mdp.pair_state)
+        moves = sparse.csr_array((mdp.per_outcome(policy) * mdp.probability, edges), (626, 625))
+        paid, shares = np.bincount(mdp.pair_state, policy * mdp.pair_reward, 625), mdp.start
+        earned = np.empty(steps)
+        for step in range(steps):
+            earned[step], shares = paid @ shares, (moves @ shares)[:-1]
+        truth = (
+            earned @ mdp.gamma ** np.arange(steps),
+            earned.sum(),
+            -earned.sum(),
+            1 - shares.sum(),
+        )
+        assert found == pytest.approx(truth, rel=1e-8)
 
 
 def test_a_walk_that_takes_astronomically_long_is_still_exact():

@@ -93,6 +93,7 @@ def _run_batch(arm: Arm, batch: Batch) -> Records:
     history = np.stack(tallies, axis=1)
     before = np.searchsorted(marks, _before_last_tenth(spent), "right") - 1
     figures = judge.figures() | _training_figures(history, before)
+    figures["diverged"] = np.atleast_1d(batch.diverged)
     if asked:
         for unit in "episodes", "steps":
             figures[f"{unit}_to_optimal"] = np.where(stopped, figures[unit], np.inf)
@@ -105,14 +106,13 @@ def _run_batch(arm: Arm, batch: Batch) -> Records:
     masks = {"greedy": batch.greedy() > 0, "visited": batch.visits().any(axis=2)}
     packed = {name: np.packbits(on, axis=1) for name, on in masks.items()}
     if not arm.plan.tabular:
-        _add_function(batch, figures, packed)
+        packed["function"] = _function(batch)
     return Records(figures, curves, packed, examiner.tables(figures))
 
 
-def _add_function(batch: Any, figures: dict[str, Array], packed: dict[str, Array]) -> None:
+def _function(batch: Any) -> Array:
     """A learner with features runs one seed to a batch."""
-    figures["diverged"] = np.array([batch.diverged])
-    packed["function"] = np.frombuffer(batch.trained_policy().to_bytes(), np.uint8)[None]
+    return np.frombuffer(batch.trained_policy().to_bytes(), np.uint8)[None]
 
 
 def _judge(arm: Arm, batch: Batch) -> Judge:

@@ -46,10 +46,9 @@ def problem_notes(arms: Sequence[ArmResult]) -> Iterator[str]:
 
 
 def _without_last_episode(arm: ArmResult) -> int:
-    """A seed that diverged stopped early, which is a finding of its own."""
+    """A seed that diverged may have stopped early, which is a finding of its own."""
     figures = arm.records.figures
-    missing = np.isnan(figures["training_return"])
-    return int(np.sum(missing & ~figures.get("diverged", np.zeros_like(missing))))
+    return int(np.sum(np.isnan(figures["training_return"]) & ~figures["diverged"]))
 
 
 def comparison_notes(arms: Sequence[ArmResult]) -> Iterator[str]:

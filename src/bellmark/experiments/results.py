@@ -54,6 +54,7 @@ class ArmResult:
     checkpoints: tuple[int, ...]
     records: Records
     greedy_return: Stat | None
+    return_within_max_steps: Stat | None  # of the greedy policy; finite even if it never ends
     greedy_score: Stat | None
     length: Stat | None
     success_rate: Stat | None

@@ -13,6 +13,7 @@ from bellmark.experiments.yardsticks import is_family, return_range
 
 MEANS = (
     "greedy_return",
+    "return_within_max_steps",
     "greedy_score",
     "length",
     "success_rate",
@@ -60,6 +61,7 @@ def _ranges(arm: Arm, figures: Mapping[str, Array]) -> tuple[dict[str, Range], d
     limited, score = return_range(mdp, mdp.gamma, steps), return_range(mdp, 1, steps)
     returns = (min(return_range(mdp, mdp.gamma, math.inf)[0], best), best)
     certain |= {"greedy_return": returns, "stochastic_return": returns, "greedy_score": score}
+    certain["return_within_max_steps"] = limited
     finishing = (min(truth.random["training_return"], figures["greedy_return"].min()), best)
     return certain, {
         "greedy_return": finishing,

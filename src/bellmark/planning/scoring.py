@@ -16,7 +16,7 @@ from bellmark.model.mdp import MDP
 from bellmark.model.policy import chain_space, reached_chain, state_totals
 from bellmark.model.rows import Rows, span
 from bellmark.model.structure import reachable
-from bellmark.planning.backup import gamma_doubt, leak_of
+from bellmark.planning.backup import ROUNDOFF, gamma_doubt, leak_of
 from bellmark.planning.elimination import (
     backward,
     elimination_order,
@@ -24,11 +24,15 @@ from bellmark.planning.elimination import (
     forward,
     relative_error,
 )
+from bellmark.planning.krylov import bicgstab
 from bellmark.planning.policy_values import policy_values
 from bellmark.planning.stepping import LONG_RUN, PRECISION, Chain, take_steps
 from bellmark.planning.undiscounted import settled_rewards
 
 WORK_PER_CALL = 3e7  # compiled code returns about this often, so that Ctrl-C is heard
+LARGE = 500_000  # transitions of a chain that repay the general solver's setting up
+MOST_ITERATIONS, LEAST_LEAK = 300, 1e-4  # of BiCGSTAB; with less leak, rounding swamps its bound
+TO_ITERATE, TO_SOLVE = -2.0, -1.0  # in place of a bound: what is left to do for a policy
 
 
 class Episodes(NamedTuple):
@@ -54,7 +58,9 @@ def start_returns(mdp: MDP, weights: Floats) -> tuple[Floats, Floats]:
     for begin in range(0, len(weights), batch):
         part = slice(begin, begin + batch)
         _start_returns(rows, leak, weights[part], *start, space, returns[part], bounds[part])
-    for policy in np.flatnonzero(bounds < 0):
+    for policy in np.flatnonzero(bounds == TO_ITERATE):
+        returns[policy], bounds[policy] = _iterated_return(mdp, rows, weights[policy], start, space)
+    for policy in np.flatnonzero(bounds == TO_SOLVE):
         returns[policy], bounds[policy] = _wide_return(mdp, weights[policy])
     return returns, bounds
 
@@ -106,6 +112,28 @@ def _start(mdp: MDP, start: Floats | None = None) -> tuple[Indices, Floats]:
     return roots, start[roots]
 
 
+def _iterated_return(
+    mdp: MDP, rows: Rows, weights: Floats, start: tuple[Indices, Floats], space: tuple[Array, ...]
+) -> tuple[float, float]:
+    """No value is further off than the residual over the leak."""
+    (roots, shares), leak = start, leak_of(mdp.gamma)
+    states, first, successor, chance = reached_chain(rows, weights, roots, space)
+    reward, size = _mixed(rows, weights, states, rows.reward)
+    if not (scale := size.max()):
+        return 0.0, 0.0
+    moves, values = (first, np.minimum(successor, len(states)), chance), np.zeros(len(states) + 1)
+    wanted = leak * scoring_tolerance(mdp.gamma, 1.0)
+    _, residual = bicgstab(
+        moves, leak, 0.0, False, reward / scale, values, wanted / 2, MOST_ITERATIONS
+    )
+    if not residual <= wanted:
+        return math.nan, TO_SOLVE
+    terms = 8 + 2 * np.diff(mdp.first_outcome[mdp.first_pair]).max()  # in mixing and in summing
+    spread = np.ptp(values if mdp.has_ending else values[:-1])
+    slack = terms * ROUNDOFF * (2 + spread) + gamma_doubt(leak) * abs(values).max()
+    return scale * (shares * values[: len(roots)]).sum(), scale * (residual + slack) / leak
+
+
 def _wide_return(mdp: MDP, weights: Floats) -> tuple[float, float]:
     """The return of a policy whose chain is too wide to eliminate cheaply."""
     if mdp.has_ending or mdp.gamma == 1:  # else dropped states would pass for endings, and slow it
@@ -126,36 +154,43 @@ def _episode_totals(
 ) -> Floats:
     """(4, N) the figures of `Episodes`, where success is the total of `entering`."""
     entering, space, stop = rows.paying(entering).reward, chain_space(rows), np.zeros(1, bool)
-    totals, patience = np.zeros((len(weights), 4)), 1e7 + 300.0 * mdp.n_outcomes  # a leap's cost
-    arguments = rows, entering, mdp.gamma, steps, patience, weights, *start, space, totals, stop
+    totals, patience = np.zeros((len(weights), 4)), 5e6 + 300.0 * mdp.n_outcomes  # a leap's cost
+    quick, done = len(weights) * steps * mdp.n_outcomes < WORK_PER_CALL, 0
     try:
-        if len(weights) * steps * mdp.n_outcomes < WORK_PER_CALL:
-            _follow_policies(*arguments)
-        else:
-            interruptibly(_follow_policies, *arguments)
-        for slow in np.flatnonzero(totals[:, 2] < 0):
-            chain = _chain(rows, entering, weights[slow], start[0], space)
-            totals[slow] = _long_run(chain, start[1], mdp.gamma, steps, stop)
+        while done < len(weights):
+            policies = weights[done:], *start, space, totals[done:], stop
+            arguments = rows, entering, mdp.gamma, steps, patience, *policies
+            begun, shares, left = (
+                _follow_policies(*arguments)
+                if quick
+                else interruptibly(_follow_policies, *arguments)
+            )
+            done += begun
+            if left:
+                chain = _chain(rows, entering, weights[done - 1], start[0], space)
+                totals[done - 1] += _long_run(chain, shares, mdp.gamma, steps - left, steps, stop)
     finally:
         stop[0] = True  # after Ctrl-C, this ends the call that was left running
     return totals.T.copy()
 
 
-def _long_run(chain: Chain, shares: Floats, gamma: float, steps: int, stop: Array) -> Floats:
-    """Steps smooth the distribution, and leaps carry it on. Where they fail, it steps on."""
+def _long_run(
+    chain: Chain, shares: Floats, gamma: float, time: int, steps: int, stop: Array
+) -> Floats:
+    """From `time` on. Leaps carry the distribution, and steps between them smooth it."""
     from bellmark.planning.leaping import leap
 
-    totals, time, burst = np.zeros(4), 0, LONG_RUN // 4
+    totals, burst = np.zeros(4), LONG_RUN // 4
     while time < steps and shares.any():
-        taken, part = burst if steps - time > burst + LONG_RUN else steps - time, np.zeros(4)
-        shares = interruptibly(take_steps, chain, shares, gamma, taken, math.inf, part, stop)
+        taken, part, shares = leap(chain, shares, gamma, time, steps - time)
         totals += part * [gamma**time, 1, 1, 1]
         time += taken
+        burst = LONG_RUN // 4 if taken > max(LONG_RUN, time / 16) else 8 * burst
         if time < steps and shares.any():
-            taken, part, shares = leap(chain, shares, gamma, time, steps - time)
+            taken, part = burst if steps - time > burst + LONG_RUN else steps - time, np.zeros(4)
+            shares, _ = interruptibly(take_steps, chain, shares, gamma, taken, math.inf, part, stop)
             totals += part * [gamma**time, 1, 1, 1]
             time += taken
-            burst = LONG_RUN // 4 if taken > max(LONG_RUN, time / 16) else 8 * burst
     return totals
 
 
@@ -181,11 +216,16 @@ def _start_returns(
     returns: Floats,
     bounds: Floats,
 ) -> None:
-    """A bound of -1 marks a policy that is left for another method."""
+    """By elimination, where the chain is narrow enough for that to be quickest."""
     for policy in range(len(weights)):
         states, first, successor, chance = reached_chain(rows, weights[policy], roots, space)
+        bounds[policy] = TO_SOLVE
+        if len(chance) > LARGE:
+            continue
         order, work = elimination_order(first, successor)
-        bounds[policy] = -1.0
+        if leak >= LEAST_LEAK and work > 1e5 + MOST_ITERATIONS * len(chance):
+            bounds[policy] = TO_ITERATE
+            continue
         sweeping_is_quicker = work > max(1e6, len(states) ** 2.5)  # as in any random graph
         if sweeping_is_quicker or work > WORK_PER_CALL + 300 * len(chance):
             continue
@@ -221,10 +261,14 @@ def _follow_policies(
     space: tuple[Array, ...],
     totals: Floats,
     stop: Array,
-) -> None:
+) -> tuple[int, Floats, int]:
+    """Until one has steps left. Returns how many were begun, and the last one's `take_steps`."""
     for policy in range(len(weights)):
         chain = _chain(rows, entering, weights[policy], roots, space)
-        take_steps(chain, shares, gamma, steps, patience, totals[policy], stop)
+        after, left = take_steps(chain, shares, gamma, steps, patience, totals[policy], stop)
+        if left:
+            return policy + 1, after, left
+    return len(weights), shares, 0
 
 
 @kernel

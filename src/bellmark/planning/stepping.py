@@ -32,12 +32,12 @@ def take_steps(
     patience: float,
     totals: Floats,
     stop: Array,
-) -> Floats:
+) -> tuple[Floats, int]:
     """Add up discounted reward, reward, length and success, from `shares` of the first states.
 
-    Returns the distribution afterwards. Once that is within d of a multiple of an earlier one
-    (Brent's search for cycles), n more laps are summed at once, which misplaces at most 2 n d. If a
-    long run is still left after `patience` multiplications, it gives up and sets the length to -1.
+    Returns the distribution afterwards, and the steps left: none, unless a long run remains after
+    `patience` multiplications. Once the distribution is within d of a multiple of an earlier one
+    (Brent's search for cycles), n more laps are summed at once, which misplaces at most 2 n d.
     """
     count, edges = len(chain.reward), _edges(chain)
     now, after, saved, lap = np.zeros(count + 1), np.zeros(count + 1), np.zeros(count), np.zeros(4)
@@ -46,8 +46,7 @@ def take_steps(
     low, high, time, saved_time, saved_mass, discount = 0, len(shares), 0, 0, 0.0, 1.0
     while time < steps and not stop[0]:
         if patience < 0 and time > LONG_RUN // 4 and steps - time > LONG_RUN:
-            totals[2] = -1.0
-            break
+            return now[:count], steps - time
         paid, moved, won, mass, low, high, work = _step(chain, edges, now, after, low, high)
         patience -= work
         for figure, amount in enumerate((discount * paid, paid, moved, won)):
@@ -71,7 +70,7 @@ def take_steps(
             for state in range(count):
                 saved[state] = now[state]
             lap[0] = lap[1] = lap[2] = lap[3] = 0.0
-    return now[:count]
+    return now[:count], 0
 
 
 @inline
@@ -90,7 +89,7 @@ def _edges(chain: Chain) -> tuple[Array, ...]:
     return source, target, least, most
 
 
-@kernel(_nrt=False, fastmath={"contract", "reassoc"})
+@inline(_nrt=False, fastmath={"contract", "reassoc"})
 def _step(
     chain: Chain,
     edges: tuple[Array, ...],

@@ -1,4 +1,4 @@
-"""Why the greedy policies fall short: they have settled, are still moving, or cannot settle."""
+"""Why the greedy policies fall short: what the learned values did, or what they cannot express."""
 
 from typing import Any
 
@@ -12,7 +12,8 @@ from bellmark.experiments.diagnosis.examiner import Motion
 
 RISING = 0.25  # of what is left to gain, won in the last quarter of training
 RISING_UNSCORED = 0.1  # of the scale, where the optimum is unknown
-MOST_STATES = 5
+MUCH_BETTER = 0.15  # of the scale
+MOST_STATES, MOST_ACTIONS = 5, 4
 
 
 def cause(evidence: Evidence) -> Finding | None:
@@ -35,6 +36,61 @@ def cause(evidence: Evidence) -> Finding | None:
     if kind is Motion.NOISY and alpha is not None and not str(alpha).startswith("visits"):
         return _noisy_values(evidence, loss * (motion == kind))
     return _drifting(evidence)
+
+
+def diverged(evidence: Evidence) -> Finding | None:
+    failed = evidence["diverged"]
+    if not failed.any():
+        return None
+    plan, settings = evidence.arm.plan, evidence.settings
+    after = float(np.median(evidence["steps"][failed]))
+    message = (
+        f"Training diverged in {evidence.of_seeds(failed.sum())}: the learned values grew far "
+        "beyond any possible return, so the figures of such a seed mean little."
+    )
+    message += f" It was stopped, typically after {after:,.0f} steps." * (not plan.tabular)
+    remedy = "Lower --alpha."
+    if settings.get("traces") == "accumulating":
+        remedy = "Lower --alpha, or use --with traces=replacing."
+    elif settings.get("target_network") is False:
+        remedy = "Switch the target network back on, or lower --alpha."
+    elif not plan.tabular and plan.learner.name in ("q-learning", "dqn"):
+        remedy += (
+            " If that only delays it, the cause is bootstrapping off-policy with shared features: "
+            "learn on-policy (--learner sarsa), or choose other features."
+        )
+    stake = max(evidence.scale, evidence.loss)  # no other figure of these seeds means much
+    return finding("diverged", stake, message, remedy, seeds=int(failed.sum()), steps=after)
+
+
+def needs_chance(evidence: Evidence) -> Finding | None:
+    """Where states look alike, the policy that was learned can be far better than its mode."""
+    if evidence.arm.plan.tabular or "stochastic_return" not in evidence.records.figures:
+        return None
+    own = evidence["stochastic_return"]
+    with np.errstate(invalid="ignore"):
+        if not np.mean(own - evidence["greedy_return"] > MUCH_BETTER * evidence.scale) > 0.5:
+            return None
+    state = int(evidence.arm.truths[0].mdp.start.argmax())
+    preferences = evidence.records.tables["q"][:, state]
+    weights = np.exp(preferences - preferences.max(axis=1, keepdims=True))
+    chances = (weights / weights.sum(axis=1, keepdims=True)).mean(axis=0)
+    likeliest = np.argsort(-chances, kind="stable")[: min(MOST_ACTIONS, np.count_nonzero(chances))]
+    taken = {evidence.action(action): float(chances[action]) for action in likeliest}
+    listed = ", ".join(f"{action} {chance:.1%}" for action, chance in taken.items())
+    message = (
+        f"The stochastic policy earns {short(own.mean())}, far more than if it always took its "
+        f"likeliest action. In state {evidence.state(state)} it takes {listed}."
+    )
+    return finding(
+        "needs-chance",
+        evidence.loss,
+        message,
+        "Judge it by the stochastic return. For a policy without chance, give features that tell "
+        "the states apart: --with features=one-hot.",
+        state=evidence.state(state),
+        probabilities=taken,
+    )
 
 
 def _curves(evidence: Evidence) -> tuple[Floats, Floats]:

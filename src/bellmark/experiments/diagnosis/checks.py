@@ -11,8 +11,7 @@ from bellmark.core.arrays import Mask
 from bellmark.core.finding import Finding
 from bellmark.core.statistics import approximate_mean, share
 from bellmark.experiments.comparison.difference import Difference
-from bellmark.experiments.diagnosis.approximation import diverged, needs_chance
-from bellmark.experiments.diagnosis.causes import cause
+from bellmark.experiments.diagnosis.causes import cause, diverged, needs_chance
 from bellmark.experiments.diagnosis.evidence import MATERIAL, Evidence, finding, short
 from bellmark.experiments.yardsticks import is_family
 

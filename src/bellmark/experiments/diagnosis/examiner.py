@@ -67,11 +67,14 @@ class Examiner:
     def exploring_figures(self, figures: Mapping[str, Array]) -> dict[str, Floats]:
         """The exact return of the policy followed at the end, and what it gives up to explore."""
         returns, premium = np.full((2, len(self._batch.numbers)), np.nan)
-        followed = self._batch.behaviour() if self._truths else None
+        with np.errstate(invalid="ignore"):  # a seed that has diverged follows no policy
+            followed = self._batch.behaviour() if self._truths else None
         if followed is not None:
             greedy, count = self._batch.greedy(), self._count
             returns[:count], premium[:count] = figures["greedy_return"][:count], 0
-            explores = np.flatnonzero((followed[:count] != greedy[:count]).any(axis=1))
+            differs, diverged = (followed != greedy)[:count].any(axis=1), figures["diverged"]
+            returns[diverged] = premium[diverged] = np.nan
+            explores = np.flatnonzero(differs & ~diverged[:count])
             shared = self._truths[0] is self._truths[-1]
             for seeds in [explores] if shared and len(explores) else explores[:, None]:
                 mdp = self._truths[seeds[0]].mdp

@@ -4,7 +4,6 @@ import numpy as np
 
 from bellmark.core.arrays import Array, Floats, Indices
 from bellmark.core.compiled import kernel
-from bellmark.core.threads import interruptibly
 from bellmark.experiments.yardsticks import Yardsticks
 from bellmark.model.graph import strong_components
 from bellmark.model.mdp import MDP
@@ -12,9 +11,9 @@ from bellmark.model.policy import chain_rows, chain_space, reached_chain, state_
 from bellmark.model.rows import Rows, span
 from bellmark.planning.backup import leak_of
 from bellmark.planning.linear import LinearSystem
+from bellmark.planning.visits import pushed_visits
 
-WIDE = 1e7  # multiplications to eliminate a chain's states; so wide a chain usually mixes fast
-TOO_WIDE = 1e10  # and this one is not worth solving just to share out a loss
+TOO_WIDE = 1e10  # multiplications to eliminate a chain's states: not worth it to share out a loss
 MOST_SWEEPS = 200
 
 
@@ -54,38 +53,10 @@ def state_losses(truth: Yardsticks, weights: Floats, shortfall: float, endless: 
 
 def _occupancy(chain: Rows, leak: float, start: Floats) -> tuple[Floats, bool]:
     """Discounted visits, and whether they are exact."""
-    system, total = LinearSystem(chain, leak), np.zeros(len(start))
-    if system.work > WIDE:
-        graph = chain.first_edge, chain.successor, chain.probability
-        mixed = interruptibly(_sweep_until_mixed, *graph, 1 - leak, np.append(start, 0), total)
-        if mixed or system.work > TOO_WIDE:
-            return total, mixed
+    system = LinearSystem(chain, leak)
+    if system.work > TOO_WIDE:
+        return pushed_visits(chain, 1 - leak, start, MOST_SWEEPS)
     return system.visits(start).clip(0), True
-
-
-@kernel
-def _sweep_until_mixed(
-    first: Indices, successor: Indices, chance: Floats, gamma: float, waiting: Floats, total: Floats
-) -> bool:
-    """Pass the waiting mass on. Once a sweep only scales it, the later ones are a geometric sum."""
-    count = len(total)
-    passed, change, before, left = np.zeros(count), 0.0, 1.0, 0.0
-    for _ in range(MOST_SWEEPS):
-        earlier, change, before, left = waiting.copy(), 0.0, 0.0, 0.0
-        for state in range(count):
-            passed[state], waiting[state] = waiting[state], 0.0
-            total[state] += passed[state]
-            for edge in span(first, state):
-                waiting[successor[edge]] += gamma * passed[state] * chance[edge]
-        for state in range(count):
-            before, left = before + earlier[state], left + waiting[state]
-        for state in range(count):
-            change += abs(waiting[state] - earlier[state] * left / before)
-        if change < 1e-11 * (before - left):
-            break
-    for state in range(count):
-        total[state] += passed[state] * left / max(before - left, 1e-12 * before)
-    return change < 1e-11 * (before - left)
 
 
 @kernel
