@@ -17,7 +17,7 @@ def main(arguments: list[str] | None = None) -> None:
         return
     with ending_on_ctrl_c():
         # Numba's import makes many lasting objects, and collecting them, then or at exit, is slow.
-        gc.set_threshold(200_000)
+        gc.set_threshold(500_000)
         atexit.register(gc.freeze)
         _run(None, sys.argv[1:])
 
