@@ -106,7 +106,7 @@ class Task:
 
     def overall(self, chances: Floats) -> float:
         finished = (self.mdp.start - self.race.start).sum()
-        return float(np.clip(self.race.start @ chances + finished, 0, 1))
+        return float(np.clip((self.race.start * chances).sum() + finished, 0, 1))
 
     def missed_starts(self, chances: Floats) -> Floats:
         """(S,) the start's weights, where the chances are far below the best; else all 0."""
@@ -114,7 +114,8 @@ class Task:
         if (chances[start > 0] >= OFTEN_FAILS).all():
             return 0 * start
         best = self.surest.values - self.surest.noise
-        if start @ chances < OFTEN_FAILS * (start @ best):
+        # Not by `@`, for which BLAS would wake its threads at every probe of a remedy.
+        if (start * (chances - OFTEN_FAILS * best)).sum() < 0:
             return start * (chances < OFTEN_FAILS * best)
         return start * (chances < GIVES_UP * best)
 
