@@ -44,7 +44,7 @@ def arm_verdict(result: RunResult, arm: ArmResult) -> Group | None:
         optimal, near = int(figures["optimal"].sum()), int(figures["near_optimal"].sum())
         verdict = f"{optimal:,} of {counted(arm.seeds, 'seed')} found the optimum"
         more = f"{near - optimal:,}" + " more" * bool(optimal)
-        verdict += f", and {more} came near it" * (near > optimal)
+        verdict += f", and {more} closed 95% of the gap from random" * (near > optimal)
         sure = f" At least {percent(arm.optimal_share.low)} of all runs would."
         lines.append(heading(f"{verdict}.") + line(sure * (optimal == arm.seeds)))
         if (took := arm.episodes_to_optimal) and optimal:
