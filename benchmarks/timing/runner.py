@@ -59,6 +59,7 @@ def _context():
         return multiprocessing.get_context("spawn")
     paths = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))  # the server ignores sys.path
+    os.environ["NUMBA_THREADING_LAYER"] = "workqueue"  # for the peers; OpenMP cannot be forked
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(PRELOADED)
     return context
