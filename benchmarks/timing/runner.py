@@ -16,6 +16,7 @@ from functools import cache
 from pathlib import Path
 
 import psutil
+from numba.core import event
 
 from timing.cases import CASES, plan
 from timing.inputs import Inputs
@@ -152,7 +153,10 @@ def _time_case(name, folder, options, tell):
     for times in multiples:
         tell("step", f"at {times} times the usual size")
         job = jobs[times] = build(times)
-        first = _once(job.work, tell, times)
+        with event.install_recorder("numba:compile") as compiled:
+            first = _once(job.work, tell, times)
+        if compiled.buffer:  # a larger input can take a path that the small one did not
+            first = _once(job.work, tell, times)
         tell("figures", times, {"size": job.size, **_best(job.work, first)})
     if options.profile:
         tell("step", "profiling")
