@@ -53,8 +53,10 @@ def _toward_the_end(problem: Problem, tolerance: float) -> Estimate | None:
     rows = problem.rows
     if len(rows.successor) == len(rows.reward):
         values, all_can_end = _shortest_routes(rows, 1 - problem.leak)
-        if all_can_end and (step := backup(problem, values)).change <= step.rounding:
-            return Estimate(step, "gauss-seidel")
+        if all_can_end:
+            step = backup(problem, values)
+            if step.change <= step.rounding or len(rows.successor) < SMALL:
+                return Estimate(step, "gauss-seidel")
     order, depth = search_back(rows, None, problem.predecessors)
     if len(order) < len(depth) and not problem.leak:
         raise CannotEndError

@@ -122,9 +122,10 @@ class LinearSystem:
         arguments = (*self._graph, self._chances), leak, pull, transposed, right, x, target
         while True:
             before, after = interruptibly(bicgstab, *arguments, self._patience)
-            if not (rounding := 1e-15 * length(x)) < MOST_ROUNDING * length(right):
+            rounding = 1e-15 * length(x)
+            if rounding > MOST_ROUNDING * length(right) and self.work < MOST_WORK:
                 return None
-            if after <= 2 * target + 10 * rounding:
+            if after <= 2 * target + 10 * rounding < np.inf:
                 return x[:-1] + pull * x.sum() / leak * live if endless else x[:-1]
             if not after < before / 30:
                 return None

@@ -27,11 +27,13 @@ def mix(problem: Problem, tolerance: float, report: Callable[[float], None]) -> 
     values, choice = _myopic(problem.rows)
     spread = scale = float(np.ptp(values)) or 1.0
     goal = 1.8 * tolerance * problem.leak  # the bound is half the spread, over the leak
-    for _ in range(MOST_ROUNDS):
+    chooses = len(problem.rows.reward) > len(sweeps.order)
+    for count in range(MOST_ROUNDS):
         # Precision is wasted on a policy that is about to change.
         target = max(goal, spread * min(0.1, 10 * spread / scale))
         values, quick = sweeps.evaluate(choice, values, target, goal or target)
         step = backup(problem, values, step, (sweeps.slots, sweeps.slot_of))
+        quick |= chooses and count == 0  # the myopic policy says little of how better ones mix
         if not quick or settled(problem, step, tolerance):
             break
         values, choice, spread = step.values + step.residual, step.choice, step.high - step.low

@@ -13,7 +13,7 @@ from bellmark.model.structure import search_back, toward
 from bellmark.planning.backup import Backup, Problem, backup, sweep_in_place
 from bellmark.planning.linear import LinearSystem
 
-PLAIN_ROUNDS = 6  # most models need no more
+PLAIN_ROUNDS = 8  # most models need no more
 MOST_SWEEPS = 31  # between two rounds; they may take a quarter of the time of an evaluation
 
 
