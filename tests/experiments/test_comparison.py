@@ -205,3 +205,6 @@ def test_a_sweep_over_problem_settings_scores_each_against_its_own_optimum():
     assert result.to_dict()["optimum"] is None
     with pytest.raises(bm.BellmarkError, match="different problems"):
         bm.compare(result.arms[0], result.arms[2])
+    for idle in {"low": 0, "high": 1}, {"sheet": "a"}:
+        with pytest.raises(bm.BellmarkError, match=next(iter(idle))):
+            bm.compare(result, **idle)

@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ from small_models import model
 
 import bellmark as bm
 from bellmark.experiments.arm import run_seeds
-from bellmark.experiments.yardsticks import return_range
+from bellmark.experiments.checkpoints import by_default
+from bellmark.experiments.summary import return_range
+from bellmark.learning.plan import plan_training
 
 FIRST = {"alpha": 0.1, "ties": "first"}
 
@@ -90,6 +93,17 @@ def test_a_seed_does_not_depend_on_the_others():
     for name, values in whole.records.figures.items():
         np.testing.assert_array_equal(part.figures[name], values[13:16])
         np.testing.assert_array_equal(fewer.records.figures[name], values[:3])
+
+
+def test_the_curve_has_fewer_points_where_scoring_is_dear():
+    def points(states, steps):
+        mdp = bm.load("garnet", states=states)
+        return len(
+            by_default(SimpleNamespace(mdp=mdp), plan_training(mdp, "sarsa", steps=steps), 30)
+        )
+
+    assert [points(10, 1000), points(1000, 1000)] == [40, 4]
+    assert [points(50_000, steps) for steps in (10**5, 10**8, 10**10)] == [2, 4, 40]
 
 
 def test_stopping_once_optimal_reports_the_episodes_that_it_took():

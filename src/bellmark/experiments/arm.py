@@ -15,7 +15,7 @@ from bellmark.experiments.diagnosis.examiner import Examiner, late_marks
 from bellmark.experiments.judges import ExactJudge, Judge, SampledJudge
 from bellmark.experiments.records import Records
 from bellmark.experiments.yardsticks import Yardsticks
-from bellmark.learning.batch import Batch
+from bellmark.learning.batch import TALLY, Batch
 from bellmark.learning.plan import Plan
 from bellmark.learning.workers import run_batches
 from bellmark.model.continuous import has_goal
@@ -78,10 +78,10 @@ def _run_batch(arm: Arm, batch: Batch) -> Records:
     examiner, late = Examiner(batch, arm.truths_of(batch.numbers)), late_marks(budget)
     marks = sorted({0, *arm.checkpoints, *asked, *late, _before_last_tenth(budget)})
     spent, stopped = np.full(len(batch.numbers), budget), np.zeros(len(batch.numbers), bool)
-    tallies, greedy = [], []
-    for mark in marks:
+    history, greedy = np.empty((len(batch.numbers), len(marks)), TALLY), []
+    for at, mark in enumerate(marks):
         batch.advance(mark)
-        tallies.append(batch.tally.copy())
+        history[:, at] = batch.tally
         if mark in asked and isinstance(judge, ExactJudge) and not stopped.all():
             done = judge.optimal() & ~stopped
             batch.stop(done)
@@ -90,7 +90,6 @@ def _run_batch(arm: Arm, batch: Batch) -> Records:
             greedy.append(judge.returns())
         if mark in late:
             examiner.look()
-    history = np.stack(tallies, axis=1)
     before = np.searchsorted(marks, _before_last_tenth(spent), "right") - 1
     figures = judge.figures() | _training_figures(history, before)
     figures["diverged"] = np.atleast_1d(batch.diverged)

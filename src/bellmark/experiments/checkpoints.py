@@ -14,6 +14,7 @@ SAMPLED = 10  # checkpoints of a black box
 SCORING_SHARE = 0.06  # of the cost of training
 # Costs, in steps of training.
 FREE = 8_000_000  # for a whole arm: too little to notice
+LONG_WAIT = 200_000_000  # the same: a second or two
 PER_PAIR, PER_OUTCOME, PER_POLICY, PER_CALL = 0.5, 4, 100, 10_000
 STOP_RESOLUTION = 0.005
 
@@ -42,7 +43,10 @@ def _affordable(truth: Yardsticks, plan: Plan, seeds: int) -> int:
     cost = PER_POLICY + PER_PAIR * mdp.n_pairs + PER_OUTCOME * mdp.n_outcomes
     if is_family(plan.problem):
         cost += PER_CALL
-    allowed = SCORING_SHARE * budget.amount * _steps_per_unit(truth, budget) + FREE / seeds
+    training = budget.amount * _steps_per_unit(truth, budget)
+    if FEWEST * cost > training + LONG_WAIT / seeds:
+        return FEWEST // 2
+    allowed = SCORING_SHARE * training + FREE / seeds
     return min(max(int(allowed / cost), FEWEST), MOST)
 
 

@@ -127,7 +127,7 @@ def _problem_name(folder: Path, name: str) -> str:
 
 
 def _learners(arm: Mapping[str, Any], folder: Path) -> list[Learner]:
-    settings = {
+    settings: dict[str, Any] = {
         key: [
             _beside(folder, one) if key == "transitions" or _is_code(one) else one
             for one in choices_of(key, [given] if isinstance(given, dict) else given)

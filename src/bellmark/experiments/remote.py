@@ -52,12 +52,12 @@ class Workers(NamedTuple):
     def _submitted(
         self, jobs: Mapping[str, Arm], wanted: Sequence[tuple[str, range]]
     ) -> Iterator[tuple[Pending, tuple[str, range]]]:
-        problems: dict[int, object] = {}
+        problems: dict[int, Any] = {}
         for job, pieces in itertools.groupby(wanted, itemgetter(0)):
             arm = jobs[job]
             if id(arm.truths) not in problems:
                 problems[id(arm.truths)] = self.share(_packed((arm.plan.problem, arm.truths)))
-            task: Any = versions([arm.plan]), problems[id(arm.truths)], _packed_learner(arm)
+            task = versions([arm.plan]), problems[id(arm.truths)], _packed_learner(arm)
             for _, numbers in pieces:
                 yield self.executor.submit(run_piece, *task, numbers), (job, numbers)
 

@@ -2,8 +2,6 @@
 
 from typing import TypeGuard
 
-import numpy as np
-
 from bellmark.experiments.trace import Trace, trace_within
 from bellmark.learning.plan import Plan
 from bellmark.model.mdp import MDP
@@ -23,7 +21,7 @@ def replay_of_seed(plan: Plan, steps: int) -> Trace | None:
 def replay_of_trace(whole: Trace) -> Trace | None:
     if not _is_small(whole.problem):
         return None
-    return whole.head(np.count_nonzero(whole.moves["entries"][:MOST_STEPS] <= MOST_UPDATES))
+    return whole.head(int((whole.moves["entries"][:MOST_STEPS] <= MOST_UPDATES).sum()))
 
 
 def _is_small(problem: object) -> TypeGuard[MDP]:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.core.arrays import Array
+from bellmark.core.arrays import Array, Floats
 from bellmark.core.statistics import UNBOUNDED, Range, Stat, approximate_mean, bounded_mean, share
 from bellmark.experiments.arm import Arm
-from bellmark.experiments.yardsticks import is_family, return_range
+from bellmark.experiments.yardsticks import is_family
+from bellmark.model.mdp import MDP
 
 MEANS = (
     "greedy_return",
@@ -71,3 +72,28 @@ def _ranges(arm: Arm, figures: Mapping[str, Array]) -> tuple[dict[str, Range], d
         "training_score": score,
         "regret": (0, figures["episodes"].max(initial=1) * (limited[1] - limited[0])),
     }
+
+
+def return_range(mdp: MDP, gamma: float, steps: float) -> Range:
+    """Bounds on any policy's expected discounted sum of rewards within `steps`."""
+    rewards, ending = mdp.rewards, mdp.terminated
+    going_on, last = rewards[~ending], rewards[ending]
+    low, high = (
+        _least_sum(going_on, last, gamma, steps),
+        -_least_sum(-going_on, -last, gamma, steps),
+    )
+    return (min(low, 0), max(high, 0)) if mdp.start[mdp.terminal].any() else (low, high)
+
+
+def _least_sum(going_on: Floats, last: Floats, gamma: float, steps: float) -> float:
+    """The worst episode ends at once, ends on its last step, or never ends."""
+
+    def repeated(count: float) -> float:
+        weight = count if gamma == 1 else (1 - gamma**count) / (1 - gamma)
+        return float(going_on.min()) * weight if going_on.min() else 0.0
+
+    sums = [float(last.min())] if len(last) else []
+    if len(going_on):
+        sums += [repeated(steps - 1) + gamma ** (steps - 1) * end for end in sums]
+        sums.append(repeated(steps))
+    return min(sums, default=0.0)

@@ -81,7 +81,7 @@ def choices_of(key: str, given: object) -> list[object]:
     values: list[object]
     if isinstance(given, str):
         values = [part.strip() for part in given.split(",")]
-    elif isinstance(given, Iterable) and getattr(given, "ndim", 1):
+    elif isinstance(given, Iterable) and getattr(given, "ndim", None) != 0:
         values = list(itertools.islice(given, MOST_ARMS + 1))
     else:
         values = [given]

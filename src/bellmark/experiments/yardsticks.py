@@ -10,7 +10,6 @@ import numpy as np
 
 from bellmark.core.arrays import Floats, Mask
 from bellmark.core.progress import progress
-from bellmark.core.statistics import Range
 from bellmark.learning.plan import Plan
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
@@ -159,31 +158,6 @@ def episode_figures(within: Episodes) -> dict[str, Floats]:
 
 def mean_figures(members: Sequence[Figures]) -> Figures:
     return {name: sum(each[name] for each in members) / len(members) for name in members[0]}
-
-
-def return_range(mdp: MDP, gamma: float, steps: float) -> Range:
-    """Bounds on any policy's expected discounted sum of rewards within `steps`."""
-    rewards, ending = mdp.rewards, mdp.terminated
-    going_on, last = rewards[~ending], rewards[ending]
-    low, high = (
-        _least_sum(going_on, last, gamma, steps),
-        -_least_sum(-going_on, -last, gamma, steps),
-    )
-    return (min(low, 0), max(high, 0)) if mdp.start[mdp.terminal].any() else (low, high)
-
-
-def _least_sum(going_on: Floats, last: Floats, gamma: float, steps: float) -> float:
-    """The worst episode ends at once, ends on its last step, or never ends."""
-
-    def repeated(count: float) -> float:
-        weight = count if gamma == 1 else (1 - gamma**count) / (1 - gamma)
-        return float(going_on.min()) * weight if going_on.min() else 0.0
-
-    sums = [float(last.min())] if len(last) else []
-    if len(going_on):
-        sums += [repeated(steps - 1) + gamma ** (steps - 1) * end for end in sums]
-        sums.append(repeated(steps))
-    return min(sums, default=0.0)
 
 
 def _regret_per_episode(mdp: MDP, shortfall: Floats, weights: Floats) -> float:

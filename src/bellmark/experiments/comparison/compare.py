@@ -35,13 +35,17 @@ def compare(
     and `score`, and optionally `problem` and `seed`. `columns`, `sheet` and `decimal` say how to
     read it, as in `from_table`.
     """
-    if len(scores) == 1 and isinstance(scores[0], RunResult) and scores[0].across_problems:
-        return scores[0].across_problems
+    reading = {"columns": columns, "sheet": sheet, "decimal": decimal}
     if len(scores) == 1 and _is_table(scores[0]):
         from bellmark.experiments.comparison.score_table import read_scores
 
-        reading = {"columns": columns, "sheet": sheet, "decimal": decimal}
         scores = (read_scores(scores[0], reading),)
+    elif any(value is not None for value in reading.values()):
+        raise BellmarkError("columns, sheet and decimal are for a file or a frame of scores.")
+    elif len(scores) == 1 and isinstance(scores[0], RunResult) and scores[0].across_problems:
+        if low is not None or high is not None:
+            raise BellmarkError("A run normalises its problems itself. Leave out low and high.")
+        return scores[0].across_problems
     named, notes = _named(scores)
     check_arm_count(len(named))
     tables = [_checked(name, given) for name, given in named.items()]

@@ -51,7 +51,7 @@ def _wide(table: Table) -> list[tuple[str, Indices, Floats]]:
             "column with its learner's name, such as sarsa or epsilon=0.1."
         )
     columns = {f"column {at}": [at] for at in table.spare}
-    table, found = table.with_roles(**columns), []
+    table, found = table.with_roles(**columns), list[tuple[str, Indices, Floats]]()
     numbers = table.numbers(*columns, blank=dict.fromkeys(columns, np.nan))
     for name, scores in zip(names, numbers, strict=True):
         rows = np.flatnonzero(~np.isnan(scores))

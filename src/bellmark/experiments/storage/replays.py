@@ -40,7 +40,10 @@ def replay_tables(replays: Mapping[int, Trace]) -> Iterator[tuple[str, pl.DataFr
     yield ARMS, pl.DataFrame({"arm": list(replays), **arms, "first_q": first_q})
     yield STEPS, _rows({arm: each.moves for arm, each in replays.items()})
     updates = _rows({arm: each.entries for arm, each in replays.items()})
-    yield UPDATES, updates.with_columns(pl.col("form").replace_strict(FORMS, return_dtype=str))
+    yield (
+        UPDATES,
+        updates.with_columns(pl.col("form").replace_strict(FORMS, return_dtype=pl.String)),
+    )
     mdp = traces[0].problem
     assert isinstance(mdp, MDP)
     yield (
@@ -62,7 +65,7 @@ def read_replays(table: Tables, arms: Sequence[ArmResult], seed: int) -> dict[in
     mdp, replays = _model(arms[0].subject, table(STATES), table(MODEL)), {}
     numbers = {name: number for number, name in FORMS.items()}
     steps, updates = table(STEPS), table(UPDATES)
-    updates = updates.with_columns(pl.col("form").replace_strict(numbers, return_dtype=int))
+    updates = updates.with_columns(pl.col("form").replace_strict(numbers, return_dtype=pl.UInt32))
     for arm, complete, stochastic, flat in table(ARMS).iter_rows():
         first_q = np.reshape(flat, (mdp.n_states, mdp.n_actions))
         entries = _records(updates.filter(arm=arm), journal.ENTRY)
