@@ -74,3 +74,18 @@ def test_real_actions_reach_the_environment_in_its_own_space():
     env, random = gymnasium.make("Pendulum-v1"), np.random.default_rng(0)
     actions = [policy.act(env.reset(seed=0)[0], random=random) for _ in range(50)]
     assert all(map(env.action_space.contains, actions)) and np.std(actions) > 0.5
+
+
+@pytest.mark.parametrize("mask", [[0, 0, 0], [1, 1]], ids=str)
+def test_a_mask_that_cannot_be_right_is_refused_as_it_is_for_a_table(mask):
+    class Wrong(Masked):
+        def reset(self, *, seed=None, options=None):
+            return 0, {"action_mask": mask}
+
+    with pytest.raises(bm.BellmarkError, match="a flag for each of the 3 actions"):
+        bm.train(bm.from_gymnasium(Wrong()), bm.SemiGradientQ(features="one-hot"), steps=9)
+
+
+def test_rewards_too_large_for_single_precision_are_refused():
+    with pytest.raises(bm.BellmarkError, match="larger unit"):
+        bm.train(bm.from_grid("S.G", step_reward=-1e60), "dqn")

@@ -136,6 +136,7 @@ def test_a_faulty_rule_gets_a_message_and_no_crash(kind, words):
         ("q-learning", {"alpha": "exponential:1:0"}, "cannot reach 0"),
         ("q-learning", {"ties": "middle"}, "random, first, last"),
         ("q-learning", {"initial_q": "high"}, "optimistic"),
+        ("q-learning", {"initial_q": np.zeros((3, 2))}, "must be a finite number"),
         ("q-learning", {"exploration": "ucb", "epsilon": 0.1}, "only one of the two"),
         ("q-learning", {"exploration": "sofmax"}, "Did you mean 'softmax'?"),
         ("q-learning", {"exploration": "script:left:left"}, "forbids"),

@@ -151,6 +151,16 @@ def test_sweeping_leaves_the_optimal_values_of_the_model_that_it_counted():
     assert q == pytest.approx(mdp.pair_reward.reshape(6, 2) + 0.8 * chances @ q.max(1), abs=1e-8)
 
 
+def test_psrl_keeps_a_draw_through_episodes_that_are_short():
+    arms = model("s left END 1 0; s right END 1 0")
+
+    def pulls(keep_for):
+        learner = bm.PosteriorSampling(keep_for=keep_for, best_return=1)
+        return finished_batch(arms, learner, steps=50).visits()[:, 0].max(axis=1)
+
+    assert (pulls(50) == 50).all() and (pulls(0) < 50).all()
+
+
 def test_values_that_run_away_are_flagged(caplog):
     loop = model("s left s 1 1; s right s 1 2", gamma=1, max_steps=10**4)
     learners = [

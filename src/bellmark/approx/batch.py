@@ -137,9 +137,9 @@ class SeedBatch(Batch):
         return self._ledger.tally.copy()
 
     @property
-    def diverged(self) -> bool:  # type: ignore[override]
+    def diverged(self) -> Mask:
         weights = self._agent.policy(self._now.memory)[0]
-        return bool(self._now.diverged) or not np.isfinite(weights).all()
+        return np.array([bool(self._now.diverged) or not np.isfinite(weights).all()])
 
     def q(self) -> Floats:
         """(1, S, A) the function at every state. A continuous problem has none to list."""
@@ -200,7 +200,7 @@ class SeedBatch(Batch):
             np.array([] if part is None else part, np.float32)
             for part in self._agent.policy(self._now.memory)
         ]
-        if self.diverged:
+        if self.diverged[0]:
             return [np.nan_to_num(part).clip(-LARGEST_WEIGHT, LARGEST_WEIGHT) for part in parts]
         return parts
 

@@ -17,7 +17,7 @@ from bellmark.approx.steps import Steps
 from bellmark.approx.view import finite_observations
 from bellmark.core.arrays import Array, Floats
 from bellmark.core.errors import BellmarkError
-from bellmark.learning.environments.gymnasium import SEED_BITS, close_quietly, failure
+from bellmark.learning.environments.gymnasium import SEED_BITS, check_mask, close_quietly, failure
 from bellmark.learning.plan import Plan
 from bellmark.model.black_box import BlackBox
 from bellmark.model.continuous import Continuous
@@ -46,16 +46,26 @@ class _Adapter(gymnasium.Env[Any, Any]):
         observation, reward, terminated, truncated, info = self._env.step(own)
         self._age += 1
         truncated = truncated or self._age >= self._box.max_steps
-        return self._seen(observation, info), reward, terminated, truncated, {}
+        return (
+            self._seen(observation, info, terminated or truncated),
+            reward,
+            terminated,
+            truncated,
+            {},
+        )
 
     def close(self) -> None:
         close_quietly(self._box, self._env)
 
-    def _seen(self, observation: Any, info: Any) -> Array:
+    def _seen(self, observation: Any, info: Any, ended: bool = False) -> Array:
         if not self._finite:
             return np.array(observation, np.float32).ravel()
-        mask = np.asarray(info.get("action_mask", np.ones(self._box.n_actions))) != 0
-        return finite_observations(self._box.state_number(observation), mask | ~mask.any())
+        state, every = self._box.state_number(observation), np.ones(self._box.n_actions, bool)
+        mask = np.asarray(info.get("action_mask", every), bool)
+        if ended and not mask.any():
+            mask = every
+        check_mask(self._box, state, mask)
+        return finite_observations(state, mask)
 
 
 class Vector:
@@ -81,10 +91,11 @@ class Vector:
             moves.append((before, arrival, actions, reward, terminated, ended))
         columns, goal = [np.array(column) for column in zip(*moves, strict=True)], self._box.goal
         success = 0 * columns[-1] if goal is None else goal[columns[1][..., 0].astype(int)]
-        rows = Steps._make([*columns, success]).rows(np)
+        with np.errstate(over="ignore"):
+            rows = Steps._make([*columns, success]).rows(np)
         if not np.isfinite(rows).all():
             raise BellmarkError(
-                f"{self._box.name} gave a reward or observation that is not finite."
+                f"{self._box.name} gave a reward or observation that is not finite in 32 bits."
             )
         return rows
 

@@ -11,7 +11,7 @@ from bellmark.approx.learners import WITH_FEATURES, Approximate, RandomActions
 from bellmark.core.arrays import Floats
 from bellmark.core.errors import BellmarkError, check_count
 from bellmark.learning.batch import Batch
-from bellmark.learning.budget import Budget, choose_budget
+from bellmark.learning.budget import Budget, stated_budget
 from bellmark.learning.learner import Learner
 from bellmark.learning.plan import Plan
 from bellmark.learning.task import Task
@@ -24,6 +24,7 @@ from bellmark.model.unrolling import unrolled
 
 MOST_BUDGET = 2 * 10**9
 USUAL_FIELDS, MOST_SCALE = 4, 5  # a wider observation gets a default budget in proportion
+MOST_REWARD = 1e15  # the square of a return must stay within float32
 MOST_STATES = 2**24  # float32 holds every whole number up to here
 
 NO_FUNCTION = (
@@ -118,6 +119,11 @@ def plan_function(
     }
     budget = _budget(problem, learner, episodes, steps)
     task = Task(problem, check_count("seed", seed, 0, 2**64))
+    if task.reward_scale > MOST_REWARD:
+        raise BellmarkError(
+            f"{learner.name} works in 32 bits, and takes rewards of up to {MOST_REWARD:g}. "
+            "State them in a larger unit."
+        )
     return ApproximatePlan(problem, replace(learner, **unstated), budget, task, frozenset(unstated))
 
 
@@ -127,9 +133,8 @@ def _budget(
     """Steps are rounded up to whole rounds, so that a report states what was really taken."""
     fields = len(problem.states.columns) if isinstance(problem, Continuous) else 0
     scale = min(max(fields / USUAL_FIELDS, 1), MOST_SCALE)
-    budget = Budget("steps", int(scale * learner.default_steps), is_default=True)
-    if episodes is not None or steps is not None:
-        budget = choose_budget(problem, episodes, steps, 1)
+    default = Budget("steps", int(scale * learner.default_steps), is_default=True)
+    budget = stated_budget(episodes, steps) or default
     check_count(budget.unit, budget.amount, 1, MOST_BUDGET)
     each = math.prod(learner.round_shape) if budget.unit == "steps" else 1
     return replace(budget, amount=-(-budget.amount // each) * each)

@@ -44,9 +44,8 @@ class Batch:
         self._rounds = 16
         self._connection = None
         if isinstance(plan.problem, BlackBox) and plan.recorded is None:
-            path = ("environment",) if plan.policy is None else ("environment", "world")
             keys = stream_keys(plan.task.seed, numbers, Stream.ENVIRONMENT)
-            self._connection = Connection(plan.problem, self._memory, path, keys)
+            self._connection = Connection(plan.problem, self._memory, keys)
 
     def advance(self, until: int) -> None:
         """Run each seed until it has spent `until` of its budget. Pausing changes no result."""

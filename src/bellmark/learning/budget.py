@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bellmark.core.errors import BellmarkError, check_count
+from bellmark.learning.learner import Learner
 from bellmark.model.black_box import BlackBox
 from bellmark.model.mdp import MDP
 
 MOST = 10**12
 BLACK_BOX_STEPS = 50_000
+MOST_LEAST_STEPS = 500_000  # how far a learner's own need can raise its default
 
 
 @dataclass(frozen=True)
@@ -18,18 +20,19 @@ class Budget:
     is_default: bool = False
 
 
-def choose_budget(
-    problem: MDP | BlackBox, episodes: object, steps: object, step_cost: int
-) -> Budget:
+def stated_budget(episodes: object, steps: object) -> Budget | None:
     if episodes is not None and steps is not None:
         raise BellmarkError("Give the budget in episodes or in steps, not in both.")
     if episodes is not None:
         return Budget("episodes", check_count("episodes", episodes, 1, MOST))
-    if steps is not None:
-        return Budget("steps", check_count("steps", steps, 1, MOST))
+    return None if steps is None else Budget("steps", check_count("steps", steps, 1, MOST))
+
+
+def default_budget(problem: MDP | BlackBox, learner: Learner) -> Budget:
     if isinstance(problem, BlackBox):
         return Budget("steps", BLACK_BOX_STEPS, is_default=True)
-    return Budget("steps", default_steps(problem) // step_cost, is_default=True)
+    least = min(learner.least_steps_a_pair * problem.n_pairs, MOST_LEAST_STEPS)
+    return Budget("steps", max(default_steps(problem) // learner.step_cost(), least, 1), True)
 
 
 def default_steps(mdp: MDP) -> int:

@@ -24,6 +24,7 @@ SEEN = np.dtype(
     ],
     align=True,
 )
+PAIR = np.dtype([("state", "u4"), ("action", "u4")])
 
 
 class Experience(Part):
@@ -34,8 +35,7 @@ class Experience(Part):
         self.tries = task.pair_table()
         self.first = task.pair_table(dtype=np.uint32)
         self.entering = task.table(task.n_states, dtype=np.uint32)
-        # One outcome of each pair that has been tried.
-        self.tried, self.n_tried = task.table(task.n_states * task.n_actions, dtype=np.uint32), 0
+        self.tried, self.n_tried = task.table(task.n_states * task.n_actions, dtype=PAIR), 0
 
     def add(self, step: Step) -> None:
         outcome = self.outcomes[self.find(step)]
@@ -71,13 +71,14 @@ class Experience(Part):
             outcome.fellow = self.entering[step.next_state]
             self.entering[step.next_state] = number
         if not outcome.sibling:
-            self.tried[self.n_tried] = number
+            pair = self.tried[self.n_tried]
+            pair.state, pair.action = step.state, step.action
             self.n_tried += 1
         return number
 
     def imagine(self, rng: Any) -> Step:
         """A step from a tried pair, chosen evenly, with an outcome as often as it was seen."""
-        pair = self.outcomes[self.tried[rng.below(self.n_tried)]]
+        pair = self.tried[rng.below(self.n_tried)]
         outcome = self.outcomes[self.first[pair.state, pair.action]]
         left = rng.uniform() * self.tries[pair.state, pair.action] - outcome.count
         while left >= 0.0 and outcome.sibling:

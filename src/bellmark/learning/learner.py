@@ -26,6 +26,7 @@ class Learner(Configurable):
 
     stochastic: ClassVar[bool] = False  # what it learns is the policy that it follows
     predicts: ClassVar[bool] = False  # it estimates a given policy's values, and does not act
+    least_steps_a_pair: ClassVar[int] = 0  # in a default budget, however dear a step is
 
     ties: str = setting("random", one_of(*TIES))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bellmark.core.arrays import Array, Floats
 from bellmark.core.errors import BellmarkError, check_count
-from bellmark.learning.budget import Budget, choose_budget
+from bellmark.learning.budget import Budget, default_budget, stated_budget
 from bellmark.learning.environments.following import Following
 from bellmark.learning.environments.gymnasium import Remote
 from bellmark.learning.environments.model import sampler
@@ -107,7 +107,7 @@ def plan_training(
     if policy is not None:
         policy = np.asarray(policy, float).reshape(-1, *policy.shape[-1:])
         policy = np.tile(policy, (problem.n_states // len(policy), 1))
-    budget = choose_budget(problem, episodes, steps, learner.step_cost())
+    budget = stated_budget(episodes, steps) or default_budget(problem, learner)
     recorded = None
     if (transitions := getattr(learner, "transitions", None)) is not None:
         if episodes is not None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.arrays import Floats
-from bellmark.core.errors import check_number
+from bellmark.core.errors import BellmarkError, check_number
 from bellmark.core.plain import plain
 
 
@@ -45,5 +45,7 @@ class Discounted:
 
 def discounted(rewards: Iterable[float], gamma: float) -> Discounted:
     """The return of a sequence of rewards, with each term. The first is not discounted."""
+    if not isinstance(rewards, Iterable):
+        raise BellmarkError(f"rewards must be a list of numbers, not {rewards!r}.")
     checked = [check_number(f"rewards[{time}]", reward) for time, reward in enumerate(rewards)]
     return Discounted(np.array(checked), check_number("gamma", gamma, 0, 1))

@@ -84,7 +84,7 @@ def train(
     tallies, flags, policies = zip(
         *run_batches(plan, range(seeds), job, threads=threads), strict=True
     )
-    tally, diverged = np.concatenate(tallies), np.hstack(flags)
+    tally, diverged = np.concatenate(tallies), np.concatenate(flags)
     if diverged.any():
         note(f"{diverged.sum():,} of {seeds:,} seeds diverged. Lower alpha.")
     if problem.horizon is not None:

@@ -20,7 +20,9 @@ UPDATES_A_COST = 15  # undiscounted: for each step's cost that the optimistic va
 
 
 def initial_value(name: str, value: Any) -> float | str:
-    return value if value == "optimistic" else number()(f'{name}, unless "optimistic",', value)
+    if isinstance(value, str) and value == "optimistic":
+        return value
+    return number()(f'{name}, unless "optimistic",', value)
 
 
 class ExploringLearner(Learner):

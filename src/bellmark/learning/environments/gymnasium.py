@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from bellmark.core.arrays import Array
+from bellmark.core.arrays import Array, Mask
 from bellmark.core.errors import BellmarkError
 from bellmark.core.progress import note
 from bellmark.learning.engine.intrinsics import call_back
@@ -20,6 +20,7 @@ from bellmark.sources.user_code import describe_failure
 RESET, FAILED = -1, -1
 TERMINATED, TRUNCATED, FLAG_BITS = 1, 2, 2
 SEED_BITS = 30  # an environment may hand its seed to np.random.seed, or to C as an int
+MOST_REWARD = 1e100  # so that sums of squares stay finite
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
@@ -30,6 +31,14 @@ class EnvironmentFailedError(Exception):
 def failure(box: BlackBox, error: BaseException) -> BellmarkError:
     """An environment's own code may raise anything."""
     return BellmarkError(f"{box.name}: {describe_failure(error)}")
+
+
+def check_mask(box: BlackBox, state: int, mask: Mask) -> None:
+    if mask.shape != (box.n_actions,) or not mask.any():
+        raise BellmarkError(
+            f"state {box.states.text(state)!r}: the action mask {mask.astype(int)} must have a "
+            f"flag for each of the {box.n_actions:,} actions, and allow one."
+        )
 
 
 def close_quietly(box: BlackBox, env: Any) -> None:
@@ -67,11 +76,10 @@ class Remote(Environment):
 class Connection:
     """The Python end: an environment for each seed, whose masks go into that seed's tables."""
 
-    def __init__(self, box: BlackBox, memory: Memory, path: tuple[str, ...], keys: Array) -> None:
+    def __init__(self, box: BlackBox, memory: Memory, keys: Array) -> None:
         self._error: BaseException = Exception()
-        self._box, rewards = box, memory[*path, "reward"]
-        # A predictor's table has no column for each action.
-        self._tables = [each for each in memory.masked_tables if each.shape[-1] == box.n_actions]
+        self._box, self._tables = box, memory.masked_tables
+        rewards = memory["environment", "reward"]
         self._servers = [
             self._serve(lane, int(key) >> (64 - SEED_BITS), rewards[lane : lane + 1].data)
             for lane, key in enumerate(keys)
@@ -79,7 +87,7 @@ class Connection:
         for server in self._servers:
             next(server)
         self._callbacks = [_CALLBACK(server.send) for server in self._servers]
-        memory[*path, "address"][:] = [
+        memory["environment", "address"][:] = [
             ctypes.cast(callback, ctypes.c_void_p).value for callback in self._callbacks
         ]
 
@@ -108,8 +116,10 @@ class Connection:
                 else:
                     observation, paid, terminated, truncated, info = step(request + first_action)
                     reward[0] = paid = float(paid)
-                    if paid - paid:
-                        raise BellmarkError(f"the reward {paid} is not a finite number.")
+                    if not abs(paid) < MOST_REWARD:
+                        raise BellmarkError(
+                            f"the reward {paid} is not a finite number, or too large."
+                        )
                 try:
                     state = numbers[observation]
                 except KeyError:
@@ -137,16 +147,11 @@ class Connection:
             mask = np.asarray(mask, bool)
             if seen.get(state) == mask.tobytes() or (truncated and not mask.any()):
                 return
-            where = f"state {box.states.text(state)!r}"
+            check_mask(box, state, mask)
             if state in seen:
                 raise BellmarkError(
-                    f"{where}: the action mask differs between visits. Put whatever decides the "
-                    "mask into the observation."
-                )
-            if mask.shape != (box.n_actions,) or not mask.any():
-                raise BellmarkError(
-                    f"{where}: the action mask {mask.astype(int)} must have a flag for each of "
-                    f"the {box.n_actions:,} actions, and allow one."
+                    f"state {box.states.text(state)!r}: the action mask differs between visits. "
+                    "Put whatever decides the mask into the observation."
                 )
             seen[state] = mask.tobytes()
             for table in tables:

@@ -119,9 +119,11 @@ class PosteriorSampling(PrioritizedSweeping):
     """
 
     name = "psrl"
+    least_steps_a_pair = 160
 
     best_return: float | None = setting(None, number())
     redraw_every: int | None = setting(None, count(1, 10**12))  # steps, within a long episode
+    keep_for: int | None = setting(None, count(0, 10**12))  # steps, through short episodes
     sweeps: int = setting(30, count(1, 10**4))
     epsilon: float | str | None = fixed(0.0)
     exploration: Any = fixed(None)
@@ -131,6 +133,7 @@ class PosteriorSampling(PrioritizedSweeping):
         return super().defaults(task) | {
             "best_return": best_return,
             "redraw_every": max(task.n_states, 30),
+            "keep_for": task.n_states // 5,  # so that a step costs no more on a larger model
         }
 
     def step_cost(self) -> int:
@@ -143,6 +146,7 @@ class PosteriorSampling(PrioritizedSweeping):
         super().prepare(task)
         self.low, self.high = min(0.0, *task.reward_range or (-1.0,)), self.best_return or 0.0
         self.acts, self.period = ~task.terminal, self.redraw_every or 1
+        self.least_kept, self.kept_until = self.keep_for or 0, 0
         self.drawn_q, self.drawn_value = task.action_values(), task.table(task.n_states)
         self.drawn_reward = task.pair_table()
         self.weight = task.table(*self.model.outcomes.shape)  # chance times discount
@@ -151,7 +155,8 @@ class PosteriorSampling(PrioritizedSweeping):
         return self.argmax(self.drawn_q[state], self.rng.bits())
 
     def begin_episode(self, state: int) -> None:
-        self.draw_and_plan()
+        if self.moves() >= self.kept_until:
+            self.draw_and_plan()
 
     def update(self, step: Step) -> None:
         self.absorb(step)
@@ -160,6 +165,7 @@ class PosteriorSampling(PrioritizedSweeping):
 
     def draw_and_plan(self) -> None:
         n_states, n_actions = self.q.shape
+        self.kept_until = self.moves() + self.least_kept
         for state in range(n_states):
             self.drawn_value[state] = self.best(state)
             for action in range(n_actions):

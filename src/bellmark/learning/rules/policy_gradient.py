@@ -12,6 +12,8 @@ from bellmark.learning.settings import setting
 from bellmark.learning.task import Step, Task
 from bellmark.learning.trail import Trail
 
+MOST_ALPHA = 10**12
+
 
 class PolicyGradient(Learner):
     """A softmax policy, and a table of state values to judge it by."""
@@ -19,12 +21,12 @@ class PolicyGradient(Learner):
     stochastic = True
     unit_alpha: ClassVar[float] = 0.2  # the default step size where the largest reward is 1
 
-    alpha: Rate | None = setting(None, rate(0, 1e12))
+    alpha: Rate | None = setting(None, rate(0, MOST_ALPHA))
     critic_alpha: Rate | None = setting(None, rate(0, 1))
     initial_value: float = 0.0  # the critic's; with critic_alpha 0 it is a constant baseline
 
     def defaults(self, task: Task) -> dict[str, Any]:
-        alpha = float(f"{self.unit_alpha / task.reward_scale:.2g}")
+        alpha = float(f"{min(self.unit_alpha / task.reward_scale, MOST_ALPHA):.2g}")
         return {"alpha": alpha, "critic_alpha": "visits" if task.is_bandit else 0.1}
 
     def step_cost(self) -> int:
