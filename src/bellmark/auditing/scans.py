@@ -145,7 +145,8 @@ def setting_scan(source: Source, setting: str, low: float, high: float) -> Scan:
     count = min(max(_effort(stated) // 10, 6), 40)
     inner = (np.arange(count) + OFF_ROUND) / count
     grid = low + (high - low) * np.array([OFF_ROUND * 1e-6, *inner, 1 - OFF_ROUND * 1e-6])
-    search = _search(setting, model_at, stated, grid.tolist(), _full_effort(stated))
+    effort = _full_effort(stated) if setting == "gamma" else _effort(stated)  # others must rebuild
+    search = _search(setting, model_at, stated, grid.tolist(), effort)
     scanned = Range(setting, source.stated(setting), low, high)
     scan = _scan(scanned, task, best_plan(stated), search)
     _ = scan.stale_return  # now, while the source is as it was
