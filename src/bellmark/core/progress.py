@@ -1,6 +1,7 @@
 """Notes and progress bars. Both go to standard error, so standard output holds only results."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -44,6 +45,9 @@ def _began_as_ctrl_c(error: BaseException | None) -> bool:
 
 @contextmanager
 def _bar(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
+    if not (sys.stderr and sys.stderr.isatty()) and "ipykernel" not in sys.modules:
+        yield lambda done: None  # spares importing Rich
+        return
     from rich import progress as bars
     from rich.console import Console
 

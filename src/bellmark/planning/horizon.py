@@ -38,7 +38,8 @@ def backward_induction(mdp: MDP, problem_at: Callable[[int], Problem]) -> Answer
         for time in reversed(range(steps)):
             later, problem = problem, problem_at(time)
             step = backup(problem, values[time + 1], step if problem is later else None)
-            values[time], choice[time] = values[time + 1] + step.residual, step.choice
+            np.add(values[time + 1], step.residual, out=values[time])
+            choice[time] = step.choice
             size = max(step.most_value + step.high, -step.least_value - step.low)
             error = mdp.gamma * error + step.rounding + ROUNDOFF * size
             bound = max(bound, error)

@@ -13,6 +13,8 @@ from bellmark.planning.methods import METHODS
 from bellmark.planning.solution import Solution, check_criterion, precision_notes
 from bellmark.planning.undiscounted import best_total
 
+BLOCK = 2**15  # NumPy widens indices to 64 bits, which is slow for a whole horizon
+
 
 def solve(
     mdp: MDP,
@@ -74,9 +76,10 @@ def _solved(mdp: MDP, tolerance: float, method: str, criterion: str) -> Solution
 
 def chosen_actions(mdp: MDP, choice: Indices) -> Indices:
     """Action numbers from pair numbers, with 0 in terminal states."""
-    if not mdp.n_pairs:
-        return np.zeros(choice.shape, np.int32)
-    actions = mdp.pair_action.take(choice, mode="clip")
+    actions = np.zeros(choice.shape, np.int32)
+    for at in range(0, choice.size if mdp.n_pairs else 0, BLOCK):
+        part = slice(at, at + BLOCK)
+        mdp.pair_action.take(choice.ravel()[part], mode="clip", out=actions.ravel()[part])
     np.copyto(actions, 0, where=mdp.terminal)
     return actions
 
