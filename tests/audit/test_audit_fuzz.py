@@ -5,12 +5,13 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from fuzzing import trying
+from hypothesis import given
 from hypothesis import strategies as st
 
 import bellmark as bm
 
-briefly = settings(max_examples=30, derandomize=True, deadline=None, database=None)
+briefly = trying(30)
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 NUMBERS = st.sampled_from([0, 1, 3, -1, 0.5, 1e-300, 1e99, 1e299, 10**400, np.nan, np.inf])

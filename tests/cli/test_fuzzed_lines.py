@@ -1,18 +1,17 @@
-"""Any command line ends in a result or a message. BELLMARK_FUZZ=5000 makes it a long search."""
+"""Any command line ends in a result or a message."""
 
-import os
 from pathlib import Path
 
 import pytest
 import typer
-from hypothesis import HealthCheck, given, settings
+from fuzzing import trying
+from hypothesis import given
 from hypothesis import strategies as st
 
 import bellmark as bm
 from bellmark.cli.app import app
 from bellmark.cli.main import main
 
-EXAMPLES = int(os.environ.get("BELLMARK_FUZZ", "0"))
 LEFT_OUT = {"--cluster", "--advise", "--until-optimal"}  # they connect, or train for long
 SUBJECTS = {
     "solve": ["spine", "model.csv"],
@@ -81,13 +80,7 @@ def test_no_command_line_ends_in_a_traceback(name, command, capsys):
         if option.opts[0].startswith("--") and option.opts[0] not in LEFT_OUT
     ]
 
-    @settings(
-        max_examples=EXAMPLES or 25,
-        derandomize=not EXAMPLES,
-        deadline=None,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-    )
+    @trying(25)
     @given(
         st.sampled_from(SUBJECTS[name] * 3).map(str.split) | st.tuples(plain),
         st.lists(st.one_of(options), max_size=3),

@@ -1,20 +1,19 @@
-"""Any request gets an answer or a message. BELLMARK_FUZZ=5000 makes it a long search."""
+"""Any request gets an answer or a message."""
 
 import http.client
 import json
-import os
 
-from hypothesis import HealthCheck, given, settings
+from fuzzing import LONG_SEARCH, trying
+from hypothesis import given
 from hypothesis import strategies as st
 
 from bellmark.lab.answers import ANSWERS, offer
 from bellmark.lab.shelf import Shelf
 
-EXAMPLES = int(os.environ.get("BELLMARK_FUZZ", "0"))
 OFFER = offer(Shelf())
 # Each further learner, or number of actions, would compile.
-WORLDS = list(OFFER["worlds"]) if EXAMPLES else ["jackpot", "spine"]
-LEARNERS = list(OFFER["learners"]) if EXAMPLES else ["q-learning"]
+WORLDS = list(OFFER["worlds"]) if LONG_SEARCH else ["jackpot", "spine"]
+LEARNERS = list(OFFER["learners"]) if LONG_SEARCH else ["q-learning"]
 TEXTS = [
     "",
     "0",
@@ -68,13 +67,7 @@ def questions(draw):
 
 
 def test_no_request_fails_the_server(lab):
-    @settings(
-        max_examples=EXAMPLES or 60,
-        derandomize=not EXAMPLES,
-        deadline=None,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-    )
+    @trying(60)
     @given(st.sampled_from(list(ANSWERS)), questions().map(json.dumps) | st.binary(max_size=9))
     def check(name, body):
         connection = http.client.HTTPConnection("127.0.0.1", lab.port, timeout=120)

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from fuzzing import trying
+from hypothesis import given
 from hypothesis import strategies as st
 from limits import assert_refused_under_a_memory_cap
 
 import bellmark as bm
 
-briefly = settings(max_examples=40, derandomize=True, deadline=None, database=None)
+briefly = trying(40)
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 LOG = {

@@ -1,10 +1,6 @@
-"""Models at the edges of float64, and settings of any kind: a true answer or a clear refusal.
-
-BELLMARK_FUZZ sets the number of examples, for a longer search.
-"""
+"""Models at the edges of float64, and settings of any kind: a true answer or a clear refusal."""
 
 import math
-import os
 from contextlib import suppress
 from fractions import Fraction
 
@@ -12,7 +8,8 @@ import exact_planning
 import numpy as np
 import pytest
 from exact_planning import assert_within, gains, pure_policies, returns, timed_returns, weights_of
-from hypothesis import given, settings
+from fuzzing import trying
+from hypothesis import given
 from hypothesis import strategies as st
 from small_models import model
 
@@ -21,12 +18,7 @@ from bellmark.planning import auto, backup, linear, policy_iteration
 from bellmark.planning.methods import METHODS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-fuzz = settings(
-    max_examples=int(os.environ.get("BELLMARK_FUZZ", "40")),
-    derandomize=True,
-    deadline=None,
-    database=None,
-)
+fuzz = trying(40)
 
 SIZES = [0, 0, 1, 1, 0.1, 3, 1e-9, 1e9, 1e-300, 5e-324, 1e100, 1e300]
 REWARDS = st.sampled_from([size * sign for size in SIZES for sign in (-1, 1)])

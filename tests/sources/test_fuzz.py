@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import example, given, settings
+from fuzzing import trying
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -18,7 +19,7 @@ from bellmark.sources.policy_table import read_policy
 from bellmark.sources.table_files import read_cells
 from bellmark.worlds.catalog import WORLDS
 
-briefly = settings(max_examples=30, derandomize=True, deadline=None, database=None)
+briefly = trying(30)
 
 SAVED = Path(__file__).with_name("saved-models-1")
 GRID = b'map = """\nS.t\n#.G\n"""\nslip = 0.1\n[cells]\nt = { reward = 2, restart = true }\n'
@@ -63,7 +64,7 @@ def check(build, *arguments, **keywords):
 
 
 @pytest.mark.parametrize("name", FILES)
-@settings(briefly, max_examples=briefly.max_examples // 2)
+@trying(15)
 @given(edits=EDITS)
 def test_mangled_files(tmp_path_factory, name, edits):
     data = FILES[name]

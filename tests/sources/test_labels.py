@@ -7,7 +7,8 @@ from collections import namedtuple
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from fuzzing import trying
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import bellmark as bm
@@ -55,7 +56,7 @@ def check_no_formula(path):
 
 
 @pytest.mark.parametrize("suffix", [*TABLES, ".npz"])
-@settings(max_examples=6, derandomize=True, deadline=None, database=None)
+@trying(6)
 @given(states=LABELS, actions=LABELS)
 @example(states=AWKWARD, actions=AWKWARD)
 @example(states=["A", "a"], actions=["Go", "go"])
