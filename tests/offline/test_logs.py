@@ -190,6 +190,7 @@ def test_cut_offs_with_no_next_state_do_not_make_endings_commoner():
         ("action,reward,probability\nx,1,0.5\ny,0,0\n", "row 3: the probability"),
         ("action,reward,gamma\nx,1,0.5\ny,0,0.9\n", "row 3: gamma"),
         ("state,action,reward\nA,x,1\n", "--one-step"),
+        ("who,level,action,reward,done\nA,1,x,1,0\nA,2,x,1,1\n", "columns.episode=NAME"),
         ("episode,action,reward,done\n1,x,1,0\n1,x,1,1\n", "no column 'state'"),
         ("episode,state,action,reward,truncated\n1,A,x,1,1\n", "No row shows where"),
         ("action,reward\n", "no rows"),

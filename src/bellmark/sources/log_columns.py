@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from bellmark.core.arrays import Indices
@@ -45,6 +46,20 @@ def check_roles(table: Table) -> None:
         + " ".join(f"--set columns.{role}=NAME" for role in missing + ending)
         + ". One-step episodes need only the action and the reward."
     )
+
+
+def is_bandit_log(table: Table) -> bool:
+    """With no episode and no state it is, unless its rows say that an episode goes on."""
+    if "episode" in table or "state" in table:
+        return False
+    ended = [table.flags(role) for role in ("terminated", "truncated") if role in table]
+    if "next_state" in table or (ended and not np.any(ended, axis=0).all()):
+        raise BellmarkError(
+            "Some episodes go on past a row, but there is no column 'episode' or 'state'. Say "
+            "which they are: --set columns.episode=NAME --set columns.state=NAME. If each row is "
+            "an episode by itself, add --one-step."
+        )
+    return True
 
 
 def with_state(table: Table, stated: bool) -> Table:

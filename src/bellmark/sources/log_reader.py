@@ -17,6 +17,7 @@ from bellmark.sources.log_columns import (
     check_roles,
     checked_labels,
     column_names,
+    is_bandit_log,
     spare_columns,
     with_state,
 )
@@ -51,7 +52,7 @@ def read_log(
         table = with_state(table, stated="state" in (columns or {}))
         check_roles(table)
         table.require()
-        one_step = check_flag("one_step", one_step) or not {"episode", "state"} & {*table.roles}
+        one_step = check_flag("one_step", one_step) or is_bandit_log(table)
         episodes = find_episodes(table, last_row, one_step, match_case)
         log = _log(table, episodes, match_case)
         spare = spare_columns(table, episodes.order, _names(ignore))
