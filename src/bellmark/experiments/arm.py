@@ -92,7 +92,7 @@ def _run_batch(arm: Arm, batch: Batch) -> Records:
             examiner.look()
     before = np.searchsorted(marks, _before_last_tenth(spent), "right") - 1
     figures = judge.figures() | _training_figures(history, before)
-    figures["diverged"] = np.atleast_1d(batch.diverged)
+    figures["diverged"] = batch.diverged
     if asked:
         for unit in "episodes", "steps":
             figures[f"{unit}_to_optimal"] = np.where(stopped, figures[unit], np.inf)
