@@ -8,14 +8,15 @@ from contextlib import suppress
 import numpy as np
 import pytest
 import tomli_w
-from hypothesis import given, settings
+from fuzzing import trying
+from hypothesis import given
 from hypothesis import strategies as st
 from limits import assert_refused_under_a_memory_cap
 
 import bellmark as bm
 from bellmark.experiments.experiment_file import KEYS, is_experiment, read_experiment
 
-QUICK = settings(max_examples=60, deadline=None, derandomize=True, database=None)
+QUICK = trying(60)
 SPINE = bm.load("spine")
 
 WORDS = ["spine", "trap,spine", "sarsa", "random", "0.1,0.5", "linear:1:0", "0,0", "a.csv", "1e3"]

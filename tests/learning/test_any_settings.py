@@ -2,7 +2,8 @@
 
 import numpy as np
 from batches import FORK, finished_batch
-from hypothesis import given, settings
+from fuzzing import trying
+from hypothesis import given
 from hypothesis import strategies as st
 from limits import assert_refused_under_a_memory_cap
 
@@ -12,7 +13,7 @@ from bellmark.learning.plan import plan_training
 from bellmark.learning.recorders import Recorder
 from bellmark.learning.registry import LEARNERS, make_learner
 
-SEEDED = settings(max_examples=200, derandomize=True, deadline=None, database=None)
+SEEDED = trying(200)
 
 SHARES = st.sampled_from([0, 1e-100, 0.01, 0.5, 1])
 NUMBERS = SHARES | st.sampled_from([2, 7, 1000, 1e12, -1e299, 1e299])

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from batches import agrees, finished_batch
-from hypothesis import given, settings
+from fuzzing import trying
+from hypothesis import given
 from hypothesis import strategies as st
 from small_models import model
 
@@ -18,7 +19,7 @@ from bellmark.learning.task import OUTCOME
 WEIGHTS = st.lists(st.sampled_from([1e-9, 0.1, 1.0, 1.0, 3.0, 50.0]), min_size=1, max_size=12)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@trying(150)
 @given(st.lists(WEIGHTS, min_size=1, max_size=8))
 def test_alias_tables_hold_exactly_the_given_chances(rows):
     rows = [np.array(row) / sum(row) for row in rows * 2]

@@ -44,7 +44,7 @@ def test_oversized_problems_are_refused_before_they_take_the_memory(tmp_path):
         "bm.load('deep-sea', size=10**6)": "1,000",
         "bm.load('car-rental', cars=10**3)": "30",
         "bm.load('jackpot', horizon=10**12)": "1,000,000,000",
-        "bm.evaluate(bm.load('cliff', horizon=10**8), timed)": "4 GB",
+        "bm.evaluate(bm.load('cliff', horizon=4 * 10**6), timed)": "4 GB",
         "bm.from_arrays(sparse.coo_array((10**10, 10**5)), 0)": "too large",
         "roads.to_arrays()": "Write a table",
         "bm.load('garnet', states=20_000).to_arrays(dense=True)": "Keep it sparse",
