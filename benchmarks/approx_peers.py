@@ -12,6 +12,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 
 LOOK_EVERY, MOST_STEPS, EPISODES, LEVEL = 5000, 200_000, 10, 475
@@ -125,8 +126,9 @@ def main():
 
     def measured(python, side):
         command = [python, __file__, *sys.argv[1:], "--side", side]
-        alone = os.environ | {"OMP_NUM_THREADS": "1"}
-        return json.loads(subprocess.check_output(command, env=alone))
+        with tempfile.TemporaryDirectory() as empty_cache:
+            alone = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_CACHE_DIR": empty_cache}
+            return json.loads(subprocess.check_output(command, env=alone))
 
     ours, peer = measured(sys.executable, "our"), measured(options.peer_python, "peer")
     if options.learner == "dqn":

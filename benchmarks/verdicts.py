@@ -8,6 +8,7 @@ import time
 from functools import partial
 
 import numpy as np
+from scipy import ndimage
 
 import bellmark as bm
 from bellmark.core.statistics import approximate_mean, bounded_mean, share
@@ -90,6 +91,29 @@ def advice():
         )
 
 
+def pitted_map(side, seed):
+    """Walls and pits, with a way from corner to corner that avoids them."""
+    random = np.random.default_rng(seed)
+    while True:
+        cells = random.choice([".", "#", "X"], (side, side), p=[0.76, 0.2, 0.04])
+        cells[0, 0], cells[-1, -1] = "S", "G"
+        regions = ndimage.label(~np.isin(cells, ["#", "X"]))[0]
+        if regions[0, 0] == regions[-1, -1]:
+            cells[(cells == ".") & (regions != regions[0, 0])] = "#"
+            return ["".join(row) for row in cells]
+
+
+def defaults():
+    """Q-learning with nothing stated, at gamma 1, where a slip into a pit is costly."""
+    pits = [{"reward": cost, kind: True} for cost in (-100, -1000) for kind in ("ends", "restart")]
+    for side in 20, 30, 50:
+        shares = []
+        for seed, pit in enumerate(pits, 10 * side):
+            mdp = bm.from_grid(pitted_map(side, seed), {"X": pit, "G": {"reward": 10}}, slip=0.2)
+            shares.append(bm.run(mdp, seeds=16, checkpoints=1).arms[0].near_optimal_share.mean)
+        print(f"{side} x {side}: near-optimal shares of 16 seeds {shares}", flush=True)
+
+
 def shortest(*calls, repeats=3):
     """The best time of each call, taking turns."""
     times = np.empty((repeats, len(calls)))
@@ -132,7 +156,7 @@ def scaling():
 
 MEASURES = {
     measure.__name__.replace("_", "-"): measure
-    for measure in (coverage, false_alarms, advice, scoring, scaling)
+    for measure in (coverage, false_alarms, advice, defaults, scoring, scaling)
 }
 
 if __name__ == "__main__":
