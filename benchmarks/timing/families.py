@@ -1,4 +1,4 @@
-"""Generated problems, none of a family that the solvers or the loop were tuned on.
+"""Generated problems, of other families than those of planning_workloads.py.
 
 Each takes a number of states and a seed. Arrays are (P, R): P is CSR with row s*A + a.
 """
