@@ -7,7 +7,6 @@ function class makes of its weights, needs a new VERSION and a conversion in `re
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +14,7 @@ import numpy as np
 
 from bellmark.core.errors import BellmarkError
 from bellmark.learning.workers import MOST_BYTES
+from bellmark.sources.files import DAMAGED_ZIP
 
 FORMAT, VERSION = "bellmark-policy", 1
 HEADER = {
@@ -30,9 +30,6 @@ HEADER = {
 NUMBERS = ("weights", "log_spread", "bounds", "table", "levels")  # all finite
 ARRAYS = (*NUMBERS, "action_bounds", "allowed", "labels")
 DAMAGED = "This is not a policy that Bellmark saved, or it is damaged."
-
-# What `zipfile` and NumPy raise for bytes that are not theirs.
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError)
 
 
 def write_parts(parts: Mapping[str, Any]) -> bytes:
@@ -56,7 +53,7 @@ def read_parts(content: bytes) -> dict[str, Any]:
         typed = all(isinstance(parts[name], kind) for name, kind in HEADER.items())
         if typed and all(np.isfinite(parts[name]).all() for name in (*NUMBERS, "unit")):
             return parts
-    except (*_UNREADABLE, ValueError, LookupError, TypeError):
+    except (*DAMAGED_ZIP, OSError, MemoryError, LookupError, TypeError):
         pass
     raise BellmarkError(DAMAGED)
 

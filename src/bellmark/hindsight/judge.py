@@ -168,13 +168,13 @@ def estimators(trial: Trial) -> dict[str, Stat]:
     }
 
 
-def disagreeing(trial: Trial) -> tuple[str, ...]:
+def disagreeing(trial: Trial, figures: dict[str, Stat]) -> tuple[str, ...]:
     """The estimators that earn an interval, and lie outside the doubly robust one."""
     low, high = trial.assessment.doubly_robust.interval or (-math.inf, math.inf)
     rounding = 100 * trial.fit.tolerance
     return tuple(
         name
-        for name, each in estimators(trial).items()
+        for name, each in figures.items()
         if each.low is not None and not low - rounding <= each.mean <= high + rounding
     )
 

@@ -89,6 +89,7 @@ def _result(
     evidence: Evidence, judgement: Judgement, method: str | None, defaults: frozenset[str]
 ) -> OfflineResult:
     trial, is_estimated = evidence.trial, not np.isnan(judgement.policy_return.mean)
+    figures = estimators(trial) if is_estimated else {}
     return OfflineResult(
         **vars(judgement),
         fit=trial.split.whole,
@@ -102,8 +103,8 @@ def _result(
         departures=departures(trial),
         judging_episodes=trial.fit.log.n_episodes,
         plug_in_return=evidence.plug_in_return,
-        estimators=estimators(trial) if is_estimated else {},
-        disagreeing=disagreeing(trial) if is_estimated else (),
+        estimators=figures,
+        disagreeing=disagreeing(trial, figures) if is_estimated else (),
         importance_sampling=trial.sampling.ordinary if is_estimated else np.nan,
         effective_sample_size=trial.sampling.effective_size,
         coverage=evidence.coverage,

@@ -12,7 +12,7 @@ from bellmark.experiments.subject import Subject
 from bellmark.experiments.trace import Trace, replayed
 from bellmark.learning import journal
 from bellmark.learning.watching import MOVE
-from bellmark.model.mdp import MDP
+from bellmark.model.mdp import MDP, running_total
 
 ARMS, STEPS, UPDATES, STATES, MODEL = (
     f"replay-{name}.parquet" for name in ("arms", "steps", "updates", "states", "model")
@@ -110,7 +110,7 @@ def _model(subject: Subject, states: pl.DataFrame, outcomes: pl.DataFrame) -> MD
     return MDP(
         states=subject.states,
         actions=subject.actions,
-        first_pair=np.append(0, allowed.sum(axis=1).cumsum()).astype(np.int32),
+        first_pair=running_total(allowed.sum(axis=1)),
         pair_action=action[first],
         pair_reward=np.add.reduceat(probability * reward, first),
         first_outcome=np.append(first, len(state)).astype(np.int32),

@@ -107,9 +107,9 @@ def _replay(result: RunResult) -> Replay | None:
     if not (traces := result.replays()):
         return None
     replay, names = replay_data([*traces.values()]), arm_names([arm.setup for arm in result.arms])
+    # In a family, the typical seed met other rewards than those on show.
+    is_family = result.subject.optimal_values is None
     for at, trace in zip(traces, replay["traces"], strict=True):
-        # In a family, the typical seed met other rewards than those on show.
-        is_family = result.subject.optimal_values is None
         trace |= {"arm": names[at], "ending": None if is_family else _ending(result.arms[at])}
     winners = {winner.arm for winner in result.winners}
     best = next((place for place, at in enumerate(traces) if at in winners), 0)
