@@ -97,7 +97,10 @@ async function follow(name, question, show) {
   const key = JSON.stringify(question);
   if (shown[name] === key) return false;
   delete shown[name];
-  show(await ask(name, question));
+  const answer = await ask(name, question);
+  // More moves came meanwhile. This answer stops short of them, and would disable their keys.
+  if ("moves" in question && JSON.stringify(question.moves) !== JSON.stringify(state.moves)) return true;
+  show(answer);
   shown[name] = key;
   return true;
 }
@@ -143,10 +146,7 @@ function showUnsolved() {
 }
 
 function showSteps({ traces }) {
-  const wanted = state.at;
-  const pending = state.moves && wanted[0] >= traces[0].steps.state.length; // more keys came meanwhile
-  stepper.show(solved.scene, ownMoves.shown(solved.scene, traces), wanted);
-  if (pending && !traces[0].complete) state.at = wanted;
+  stepper.show(solved.scene, ownMoves.shown(solved.scene, traces), state.at);
 }
 
 function showCommand({ command, in_force: inForce }) {
